@@ -1,0 +1,45 @@
+# Each target sets up what it needs in .venv; only Python 3.11+ and make are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run demo test lint probe soak bench lock
+
+run: .venv/.runtime
+	@$(BIN)/doppelclaude serve
+
+demo: .venv/.runtime
+	@$(BIN)/doppelclaude demo
+
+test: .venv/.dev tests/clients/node_modules/.installed
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+probe soak bench: .venv/.dev
+	$(BIN)/python -m diag.$(subst probe,probes,$@)
+
+# Needs uv. These formats name no registry, so they work behind any mirror.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev -c requirements.lock -o requirements-dev.lock
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: requirements.lock pyproject.toml | $(BIN)/pip
+	@echo "Installing into .venv; the first time takes a minute."
+	@$(INSTALL) -r requirements.lock -e .
+	@touch $@
+
+.venv/.dev: requirements-dev.lock .venv/.runtime
+	@$(INSTALL) -r requirements-dev.lock
+	@touch $@
+
+# Without npm, the tests that need these clients skip.
+tests/clients/node_modules/.installed: tests/clients/package-lock.json
+	@if command -v npm >/dev/null; then npm ci --silent --prefix tests/clients && touch $@; fi

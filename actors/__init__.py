@@ -1,0 +1,1 @@
+"""Who decides what in the daemon: gateway, registry, runtimes and logger."""

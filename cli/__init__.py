@@ -1,0 +1,1 @@
+"""Parse arguments, print, exit. A command's code is imported only when it runs."""

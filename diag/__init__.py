@@ -1,0 +1,1 @@
+"""The scripted upstream, and the demo, probes and benchmarks built on it."""

@@ -1,0 +1,1 @@
+"""The daemon's HTTP side: requests in, server-sent events out."""

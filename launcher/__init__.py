@@ -1,0 +1,1 @@
+"""Plan a launch of Claude Code, then run it."""

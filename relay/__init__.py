@@ -1,0 +1,1 @@
+"""The loopback proxies between Claude Code and a provider."""

@@ -1,0 +1,1 @@
+"""What at least two other packages use."""

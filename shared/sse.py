@@ -1,0 +1,11 @@
+"""Server-sent events as the Messages API writes them."""
+
+import orjson
+
+from shared.wire import Json
+
+CONTENT_TYPE = "text/event-stream"
+
+
+def frame(event: Json) -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), orjson.dumps(event))
