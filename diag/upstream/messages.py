@@ -33,7 +33,7 @@ def whole(request: Json, reply: Reply) -> Json:
 
 def frames(request: Json, reply: Reply) -> Iterator[bytes]:
     message = whole(request, reply)
-    opening = {"content": [], "stop_reason": None, "usage": {**message["usage"], "output_tokens": 1}}
+    opening: Json = {"content": [], "stop_reason": None, "usage": {**message["usage"], "output_tokens": 1}}
     yield sse.frame({"type": "message_start", "message": message | opening})
     for index, block in enumerate(reply.blocks):
         start, deltas = _split(block)
