@@ -27,6 +27,7 @@ _ACTIONS: dict[Mode, str] = {
 class RelaySettings:
     mode: Mode
     upstream: str
+    key: str | None = field(default=None, repr=False)
     model: str | None = None
     side_models: frozenset[str] = frozenset()  # those the provider names for aliases and subagents
     effort: str | None = None
@@ -53,6 +54,7 @@ class RelaySettings:
         return cls(
             mode,
             upstream,
+            key=(env.get("ANTHROPIC_AUTH_TOKEN") or env.get("ANTHROPIC_API_KEY", "")).strip() or None,
             model=_model_id(env.get("ANTHROPIC_MODEL", "")) or None,
             side_models=frozenset(map(_model_id, side_models)),
             effort=None if effort in ("", "auto", "unset") else effort,

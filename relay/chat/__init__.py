@@ -1,0 +1,1 @@
+"""The translator: Messages in, Chat Completions upstream."""

@@ -1,0 +1,102 @@
+"""Messages stream events: written block by block, or gathered into a whole message."""
+
+import os
+from typing import Literal
+
+import msgspec
+
+from relay.chat.calls import Call
+from shared.wire import Json
+
+Prose = Literal["text", "thinking"]
+
+
+class EventWriter:
+    """Keeps the order of events right. Pieces written between two `take` calls leave as one delta."""
+
+    def __init__(self, model: str) -> None:
+        self.open_block: Prose | None = None
+        self._model = model
+        self._started = False
+        self._index = -1
+        self._pieces: list[str] = []
+        self._events: list[Json] = []
+
+    def take(self) -> list[Json]:
+        self._flush()
+        events, self._events = self._events, []
+        return events
+
+    def ping(self) -> None:
+        self._emit({"type": "ping"})
+
+    def open(self, kind: Prose) -> None:
+        self._start_block({"type": kind, kind: ""} | ({"signature": ""} if kind == "thinking" else {}))
+        self.open_block = kind
+
+    def write(self, piece: str) -> None:
+        self._pieces.append(piece)
+
+    def close(self, signature: str | None = None) -> None:
+        self._flush()
+        if signature:
+            self._delta({"type": "signature_delta", "signature": signature})
+        self._emit({"type": "content_block_stop", "index": self._index})
+        self.open_block = None
+
+    def tool_use(self, call: Call) -> None:
+        self._start_block({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
+        self._delta({"type": "input_json_delta", "partial_json": call.arguments})
+        self.close()
+
+    def end(self, stop_reason: str, stop_sequence: str | None, usage: Json) -> None:
+        ending = {"stop_reason": stop_reason, "stop_sequence": stop_sequence}
+        self._emit({"type": "message_delta", "delta": ending, "usage": usage})
+        self._emit({"type": "message_stop"})
+
+    def _flush(self) -> None:
+        if self.open_block and self._pieces:
+            self._delta({"type": f"{self.open_block}_delta", self.open_block: "".join(self._pieces)})
+            self._pieces.clear()
+
+    def _start_block(self, block: Json) -> None:
+        self._index += 1
+        self._emit({"type": "content_block_start", "index": self._index, "content_block": block})
+
+    def _delta(self, delta: Json) -> None:
+        self._emit({"type": "content_block_delta", "index": self._index, "delta": delta})
+
+    def _emit(self, event: Json) -> None:
+        if not self._started:
+            self._started = True
+            self._events.append({"type": "message_start", "message": _empty_message(self._model)})
+        self._events.append(event)
+
+
+def gather(events: list[Json]) -> Json:
+    """The message that one `take` of a finished reply describes."""
+    message: Json = events[0]["message"]
+    for event in events:
+        match event:
+            case {"content_block": block}:
+                message["content"].append(block)
+            case {"type": "message_delta"}:
+                message |= event["delta"] | {"usage": event["usage"]}
+            case {"delta": {"partial_json": arguments}}:
+                message["content"][-1]["input"] = msgspec.Raw(arguments)
+            case {"delta": {"type": _, **field}}:
+                message["content"][-1] |= field
+    return message
+
+
+def _empty_message(model: str) -> Json:
+    return {
+        "id": f"msg_{os.urandom(12).hex()}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+        "stop_reason": None,
+        "stop_sequence": None,
+        "usage": {"input_tokens": 0, "output_tokens": 0},  # providers report usage last
+    }

@@ -1,0 +1,70 @@
+"""User content blocks as Chat Completions parts. Until the last step, a text part is a plain string."""
+
+from collections.abc import Iterable
+
+from relay.messages import (
+    Base64Source,
+    Content,
+    ContentSource,
+    Document,
+    Image,
+    SearchResult,
+    Text,
+    TextSource,
+    ToolReference,
+    UrlSource,
+    invalid,
+)
+from relay.notices import tool_available
+from shared.wire import Json
+
+Part = str | Json
+
+
+def parts_of(content: str | Iterable[Content]) -> list[Part]:
+    if isinstance(content, str):
+        return [content]
+    return [part for block in content for part in _block_parts(block)]
+
+
+def as_content(parts: list[Part]) -> str | list[Json]:
+    """Text alone becomes one string, the only form that every server takes."""
+    texts = [part for part in parts if isinstance(part, str)]
+    if len(texts) == len(parts):
+        return "\n\n".join(filter(None, texts))
+    return [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts if part]
+
+
+def _block_parts(block: Content) -> list[Part]:
+    match block:
+        case Text():
+            return [block.text]
+        case Image(source):
+            url = source.url if isinstance(source, UrlSource) else _data_url(source)
+            return [{"type": "image_url", "image_url": {"url": url}}]
+        case Document() | SearchResult() if block.citations and block.citations.enabled:
+            raise invalid("`citations` work only on Anthropic's servers")
+        case Document():
+            return [_labels(Title=block.title, Context=block.context), *_document_parts(block)]
+        case SearchResult():
+            return [_labels(Title=block.title, Source=block.source), *parts_of(block.content)]
+        case ToolReference():
+            return [tool_available(block.tool_name)]
+
+
+def _document_parts(document: Document) -> list[Part]:
+    match document.source:
+        case TextSource(text):
+            return [text]
+        case ContentSource(content):
+            return parts_of(content)
+        case Base64Source() as source:
+            return [{"type": "file", "file": {"filename": "document.pdf", "file_data": _data_url(source)}}]
+
+
+def _labels(**values: str | None) -> str:
+    return "\n".join(f"{label}: {value}" for label, value in values.items() if value)
+
+
+def _data_url(source: Base64Source) -> str:
+    return f"data:{source.media_type};base64,{source.data}"
