@@ -23,12 +23,15 @@ def envelope(status: int, message: str) -> Json:
 class ApiError(Exception):
     """The message is for the client alone; logs get the category, which never holds content."""
 
-    def __init__(self, status: int, category: str, message: str, retry_after: int | None = None) -> None:
+    def __init__(
+        self, status: int, category: str, message: str, retry_after: int | None = None, **facts: int
+    ) -> None:
         super().__init__(category)
         self.status = status
         self.category = category
         self.message = message
         self.retry_after = retry_after
+        self.facts = facts  # counts that are safe to log
 
     def envelope(self) -> Json:
         return envelope(self.status, self.message)

@@ -1,0 +1,83 @@
+"""The conversation that one Claude Code holds, advanced one client request at a time."""
+
+import asyncio
+from collections.abc import Callable
+
+from actors.engine import verdict
+from actors.engine.exchange import Exchange
+from actors.engine.query import Query
+from actors.engine.site import Site
+from actors.engine.transcript import Transcript
+from actors.messages import Attempted, Reported
+from actors.turn import Configuration, Trace, Turn
+from shared.wire import Json
+
+
+class Conversation:
+    def __init__(
+        self,
+        site: Site,
+        configuration: Configuration,
+        transcript: Transcript | None,
+        tell: Callable[[object], None],
+    ) -> None:
+        self.query = Query(site, configuration, transcript, self._on_frame)
+        self.query.life.add_done_callback(lambda _: self._on_exit())
+        self.is_blank = transcript is None  # it has been told nothing yet
+        self._site = site
+        self._tell = tell
+        self._call_ids = transcript.call_ids if transcript else set()
+        self._pending: list[str] = []  # under the ids that upstream gave, whatever the client calls them
+        self._turn_over = asyncio.Event()
+        self._reported = False
+        self._exchange: Exchange | None = None
+
+    async def advance(self, turn: Turn, trace: Trace) -> Attempted | None:
+        """Send the request's last message. None if that proved impossible before upstream saw anything."""
+        content = turn.request.history[-1].content
+        if pending := self._pending:
+            self.query.desk.answer(dict(zip(pending, content, strict=False)))
+            await self._turn_over.wait()  # `max_turns` ends it once the results are in
+            if not self.query.desk.delivered_all:
+                return None
+        route = (
+            "tool_result_continuation" if pending else "spare_adopted" if self.is_blank else "query_reused"
+        )
+        trace.note(route, queryId=self.query.id)
+        # Whatever is sent now, even nothing, joins the results in one user message.†
+        return await self.ask(content[len(pending) :], turn, trace)
+
+    async def ask(self, content: list[Json], turn: Turn, trace: Trace) -> Attempted | None:
+        self.is_blank = False
+        if not await self.query.connected():
+            return None
+        exchange = self._exchange = Exchange(turn, trace, self._site, self._reported, self.query.kill)
+        self._turn_over.clear()
+        self.query.say(content)
+        try:
+            finish = await exchange.finish
+        finally:
+            self._exchange = None
+        if finish.error:
+            return Attempted(finish.error) if exchange.requested or finish.error.status != 502 else None
+        self._pending = exchange.reply.calls
+        expected = len(self._call_ids) + len(self._pending)
+        self._call_ids.update(self._pending)
+        # Claude Code loses a call whose id it has seen before; an import renames it.
+        faithful = self.query.alive and len(self._call_ids) == expected
+        held = (*turn.request.history, exchange.reply.as_history()) if faithful else None
+        return Attempted(None, finish.closing, held if turn.request.history[-1].role == "user" else None)
+
+    def _on_frame(self, frame: Json) -> None:
+        if frame["type"] == "result":
+            self._turn_over.set()
+        elif frame["type"] == "rate_limit_event":
+            self._reported = True
+            self._tell(Reported(frame["rate_limit_info"]))  # first, as it may fail this very turn
+        if self._exchange:
+            self._exchange.feed(frame)
+
+    def _on_exit(self) -> None:
+        self._turn_over.set()
+        if self._exchange:
+            self._exchange.abandon(verdict.process_died())

@@ -1,0 +1,139 @@
+"""One upstream request, followed frame by frame: relay what is real, and say how it ended."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from actors.engine import verdict
+from actors.engine.reply import Reply
+from actors.engine.site import Site
+from actors.engine.verdict import Ending
+from actors.records import usage_of
+from actors.turn import Trace, Turn
+from shared import sse
+from shared.errors import ApiError
+from shared.wire import Json
+
+# Claude Code reports the plan's limits up to 2.4 ms after a reply: always after its first, then on a change.
+FIRST_REPORT_WAIT = 0.25
+LATER_REPORT_WAIT = 0.006
+
+_MESSAGE_STOP = sse.frame({"type": "message_stop"})
+
+
+@dataclass(frozen=True)
+class Finish:
+    error: ApiError | None = None
+    closing: bytes = b""
+
+
+class Exchange:
+    def __init__(
+        self, turn: Turn, trace: Trace, site: Site, reported: bool, kill: Callable[[], None]
+    ) -> None:
+        self.finish: asyncio.Future[Finish] = asyncio.Future()
+        self.requested = False  # whether upstream may have seen the request
+        trace.message = {}
+        self.reply = Reply(trace.message)
+        self._channel = turn.channel
+        self._trace = trace
+        self._site = site
+        self._reported = reported
+        self._kill = kill
+        self._ending: Ending | None = None
+        self._held = b""
+        self._upstream_said: str | None = None
+        self._limits: Json = {}
+
+    def feed(self, frame: Json) -> None:
+        if self.finish.done():
+            return
+        if frame["type"] == "stream_event":
+            self._on_event(frame["event"])
+            return
+        match frame:
+            case {"type": "system", "subtype": "status", "status": "requesting"} if self.requested:
+                self.abandon(verdict.broken_stream())
+            case {"type": "system", "subtype": "status", "status": "requesting"}:
+                self.requested = True
+            case {"type": "system", "subtype": "api_retry"}:
+                self._trace.note("sdk_api_retry", apiStatus=frame.get("error_status"))
+            case {"type": "assistant", "api_error_params": {"server_message": str(said)}}:
+                self._upstream_said = said
+            case {"type": "rate_limit_event", "rate_limit_info": limits}:
+                self._limits, self._reported = limits, True
+                if self._ending in (Ending.PARKED, Ending.RESTLESS):
+                    self._succeed()
+            case {"type": "result"}:
+                self._on_result(frame)
+
+    def abandon(self, error: ApiError) -> None:
+        """Stop Claude Code. A reply that has its stop reason is still a success."""
+        self._kill()
+        if self._ending:
+            self._succeed()
+        elif not self.finish.done():
+            self.finish.set_result(Finish(error))
+
+    def _on_event(self, event: Json) -> None:
+        match event["type"]:
+            case "message_start" if self.reply.message:
+                self.abandon(verdict.broken_stream())
+            case "message_start" | "content_block_stop":
+                # Held until more follows. An early failure then still gets an HTTP status, and the block
+                # ending that Claude Code invents after a failure never makes a client run half a call.
+                self.reply.add(event)
+                self._held += sse.frame(event)
+            case "message_delta" if event["delta"].get("stop_reason"):
+                self.reply.add(event)
+                self._held += sse.frame(event)
+                self._on_stop_reason()
+            case "message_delta" | "message_stop":
+                pass  # invented, or ours to write
+            case _:
+                self.reply.add(event)
+                self._relay(self._held + sse.frame(event))
+                self._held = b""
+
+    def _relay(self, frames: bytes) -> None:
+        self._trace.first_token_at = self._trace.first_token_at or time.monotonic()
+        self._channel.put(frames)
+        if self._channel.overflowing:
+            self.abandon(verdict.stalled_client())
+
+    def _on_stop_reason(self) -> None:
+        self._ending = verdict.ending(self.reply)
+        if self._ending is Ending.FINISHED:
+            return  # the result is about to come, and any report comes before it
+        # A follow-up leaves a warm process within 4 ms, so there we do not wait: the next lane reports.
+        if not self._site.guards_money or (self._ending is Ending.RESTLESS and self._reported):
+            self._succeed()
+        else:
+            wait = LATER_REPORT_WAIT if self._reported else FIRST_REPORT_WAIT
+            asyncio.get_running_loop().call_later(wait, self._succeed)
+
+    def _on_result(self, result: Json) -> None:
+        self._trace.note(
+            "sdk_result", **verdict.result_facts(result), usage=usage_of(result.get("usage") or {})
+        )
+        if self._ending is Ending.FINISHED and not result.get("is_error"):
+            self._succeed()
+        elif self._ending is Ending.PARKED:
+            self._succeed()  # Claude Code answered the calls itself; the next turn finds that out
+        else:
+            self.abandon(
+                verdict.failure(result, self._upstream_said, self._limits, self._site.on_subscription)
+            )
+
+    def _succeed(self) -> None:
+        if self.finish.done():
+            return
+        if self._ending is Ending.RESTLESS:
+            self._kill()
+            self._trace.note("compensation", kind=_retirement(self.reply.message["stop_reason"]))
+        self.finish.set_result(Finish(closing=self._held + _MESSAGE_STOP))
+
+
+def _retirement(stop_reason: str) -> str:
+    return "output_ceiling_retired" if stop_reason == "max_tokens" else "follow_up_stopped"

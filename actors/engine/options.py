@@ -1,0 +1,98 @@
+"""How Claude Code is started so that it adds, changes and repeats as little as it can.
+
+† marks what no documentation promises. Each has a probe in `diag/probes`, last run on Claude Code 2.1.358.
+"""
+
+from pathlib import Path
+
+import msgspec
+from claude_agent_sdk import ClaudeAgentOptions
+
+from actors.engine.site import Site
+from actors.turn import Configuration
+from shared.bundled import bundled_claude
+from shared.version import VERSION
+from shared.wire import Json
+
+MAX_SETTINGS_BYTES = 2 * 2**20  # Claude Code refuses a larger settings file
+_NEVER_MS = str(2**31 - 1)  # the longest timer that JavaScript has
+
+_SWITCHED_OFF = (
+    # Nothing of the host reaches the prompt. The first two remove the block that names its directory.†
+    *("ENVIRONMENT_INFO", "CURRENT_DATE", "ATTACHMENTS", "CLAUDE_MDS", "AUTO_MEMORY", "GIT_INSTRUCTIONS"),
+    "BUNDLED_SKILLS",
+    # No request beyond the client's own: no titles, no other model, no retries with features shed.†
+    *("NONESSENTIAL_TRAFFIC", "TERMINAL_TITLE", "NONSTREAMING_FALLBACK", "REFUSAL_RETRY", "REFUSAL_FALLBACK"),
+    *("MODEL_ACCESS_FALLBACK", "REPLAYED_THINKING_PROBE", "EXPERIMENTAL_BETAS", "LEGACY_MODEL_REMAP"),
+    "BACKGROUND_TASKS",
+)
+_ENVIRONMENT = {
+    **{f"CLAUDE_CODE_DISABLE_{feature}": "1" for feature in _SWITCHED_OFF},
+    "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS": "1",
+    "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
+    "CLAUDE_CODE_HARBOR_KITE": "0",  # no inbox socket, through which other sessions could start a turn†
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    # The client compacts, and upstream says when it must.
+    "DISABLE_COMPACT": "1",
+    "CLAUDE_CODE_MAX_CONTEXT_TOKENS": "100000000",
+    # Client tools keep their names, may stay pending, and return what they like.
+    "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",
+    "ENABLE_TOOL_SEARCH": "false",
+    "CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS": "0",
+    "MCP_TOOL_TIMEOUT": _NEVER_MS,
+    "MAX_MCP_OUTPUT_TOKENS": "100000000",
+}
+
+
+def options(site: Site, configuration: Configuration, scratch: Path) -> ClaudeAgentOptions:
+    timeout = str(min(round(site.request_timeout * 1000) + 5000, int(_NEVER_MS)))  # ours comes first
+    environment = {
+        "CLAUDE_CODE_EFFORT_LEVEL": "unset",  # unless a provider file sets one
+        **site.environment,
+        **_ENVIRONMENT,
+        "CLAUDE_CODE_TMPDIR": str(scratch),
+        "API_TIMEOUT_MS": timeout,
+        "CLAUDE_STREAM_IDLE_TIMEOUT_MS": timeout,
+    }
+    if not _needs_default_temperature_gone(configuration):
+        environment["CLAUDE_CODE_DISABLE_THINKING"] = "1"
+    return ClaudeAgentOptions(
+        cli_path=bundled_claude(),
+        client_app=f"doppelclaude/{VERSION}",
+        cwd=site.workspace,
+        env=environment,
+        model=configuration.model,
+        system_prompt={"type": "file", "path": str(scratch / "prompt")},  # not in argv, where ps shows it
+        settings=str(scratch / "settings.json"),
+        setting_sources=[],
+        tools=[],
+        strict_mcp_config=True,
+        permission_mode="dontAsk",
+        include_partial_messages=True,
+        max_turns=1,
+        extra_args={"disable-slash-commands": None, "no-session-persistence": None},
+    )
+
+
+def settings(configuration: Configuration, prefilled: list[Json] | None = None) -> bytes:
+    """The extra body is laid over Claude Code's own, so tools and controls go upstream as they came.†
+
+    Its own rendering would sort tools, trim descriptions, flatten unions and adjust limits to the model.
+    It never ends a request on an assistant message either, so such a history has to go the same way.
+    """
+    body = dict(configuration.controls)
+    if configuration.tools.definitions:
+        body["tools"] = configuration.tools.definitions
+    if _needs_default_temperature_gone(configuration):
+        body.setdefault("thinking", {"type": "disabled"})
+    if prefilled:
+        body["messages"] = prefilled
+    extra = {"CLAUDE_CODE_EXTRA_BODY": msgspec.json.encode(body).decode()}
+    return msgspec.json.encode({"switchModelsOnFlag": False, "env": extra})
+
+
+def _needs_default_temperature_gone(configuration: Configuration) -> bool:
+    """With its thinking off Claude Code adds `temperature: 1`, which Claude refuses beside `top_p`."""
+    controls = configuration.controls
+    return "top_p" in controls and "temperature" not in controls and configuration.model.startswith("claude-")

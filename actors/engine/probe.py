@@ -1,0 +1,61 @@
+"""Ask Claude Code who is signed in and which models it knows. Nothing is sent upstream."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import claude_agent_sdk
+from claude_agent_sdk import ClaudeAgentOptions
+
+from actors.engine.query import Query
+from actors.engine.site import Site
+from actors.turn import Configuration, Tools
+from shared.wire import Json
+
+SDK_VERSION = claude_agent_sdk.__version__
+
+_BLANK = Configuration("default", "", Tools([], "", 0), {"max_tokens": 1})
+_NOWHERE = "http://127.0.0.1:0"  # nothing can listen on port 0
+
+
+@dataclass(frozen=True)
+class Findings:
+    claude_code_version: str
+    account: Json = field(repr=False)
+    models: list[Json]
+    account_context: Json | None = field(repr=False)
+
+
+async def probe(site: Site) -> Findings:
+    """Raises ConnectionError if Claude Code does not start."""
+    context: asyncio.Future[Json | None] = asyncio.Future()
+    query = Query(site, _BLANK, None, _watching_for(context), _mirrored_offline)
+    try:
+        if not await query.connected():
+            raise ConnectionError(f"Claude Code did not start ({query.failure})")
+        info = query.server_info
+        if info["account"].get("email"):
+            # A stored login adds its e-mail address to each first prompt, so we let it prepare one.†
+            query.say([{"type": "text", "text": "."}])
+            query.life.add_done_callback(lambda _: context.done() or context.set_result(None))
+            await context
+        learned = context.result() if context.done() else None
+        return Findings(info["claude_code_version"], info["account"], info["models"], learned)
+    finally:
+        query.kill()
+        await query.life
+
+
+def _mirrored_offline(options: ClaudeAgentOptions) -> ClaudeAgentOptions:
+    environment = options.env | {"ANTHROPIC_BASE_URL": _NOWHERE, "CLAUDE_CODE_MAX_CONTEXT_TOKENS": "1"}
+    return replace(options, model=None, env=environment, extra_args={"session-mirror": None})
+
+
+def _watching_for(context: asyncio.Future[Json | None]) -> Callable[[Json], None]:
+    def on_frame(frame: Json) -> None:
+        attachments = (entry.get("attachment") or {} for entry in frame.get("entries", ()))
+        found = next((each for each in attachments if each.get("type") == "session_context"), None)
+        if (found or frame["type"] == "result") and not context.done():
+            context.set_result(found)
+
+    return on_frame

@@ -1,0 +1,109 @@
+"""One SDK client and its Claude Code, from the files it starts with to the removal of what it leaves."""
+
+import asyncio
+import contextlib
+import shutil
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient
+
+from actors.engine import options
+from actors.engine.process import Process
+from actors.engine.site import Site
+from actors.engine.tools import ToolDesk
+from actors.engine.transcript import Transcript
+from actors.turn import Configuration
+from shared.private import private_directory, private_opener
+from shared.wire import Json
+
+
+class Query:
+    def __init__(
+        self,
+        site: Site,
+        configuration: Configuration,
+        transcript: Transcript | None,
+        on_frame: Callable[[Json], None],
+        adjust: Callable[[ClaudeAgentOptions], ClaudeAgentOptions] = lambda chosen: chosen,
+    ) -> None:
+        self.session = transcript.session if transcript else str(uuid.uuid4())
+        self.id = self.session[:8]
+        self.desk = ToolDesk(configuration.tools.definitions)
+        self.server_info: Json = {}
+        self.failure: str | None = None  # the type of the exception that ended it
+        self._site = site
+        self._scratch = site.scratch / self.session
+        self._transcript_file = site.transcripts / f"{self.session}.jsonl"
+        self._settled = asyncio.Event()  # connected, or past hope
+        chosen = self.desk.install(options.options(site, configuration, self._scratch))
+        if transcript:
+            # Without the anchor, Claude Code would write a reply of its own after the last message.
+            chosen = replace(chosen, resume=self.session, resume_session_at=transcript.anchor)
+        else:
+            chosen = replace(chosen, session_id=self.session)
+        chosen = adjust(chosen)
+        self._process = Process(chosen, site.reaper, on_frame)
+        self.life = asyncio.create_task(self._live(chosen, configuration, transcript))
+
+    @property
+    def alive(self) -> bool:
+        return not self._process.killed
+
+    async def connected(self) -> bool:
+        await self._settled.wait()
+        return self.alive
+
+    def say(self, content: list[Json]) -> None:
+        """`client_composed` is the SDK's `verbatim_prompts`: no slash command runs and no @path is read."""
+        frame = {"type": "user", "message": {"role": "user", "content": content}, "client_composed": True}
+        self._process.send(msgspec.json.encode(frame) + b"\n")
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    async def _live(
+        self, chosen: ClaudeAgentOptions, configuration: Configuration, transcript: Transcript | None
+    ) -> None:
+        try:
+            await asyncio.to_thread(self._write_files, configuration, transcript)
+            del transcript
+            async with ClaudeSDKClient(chosen, transport=self._process) as client:
+                self.server_info = await client.get_server_info() or {}
+                self._transcript_file.unlink(missing_ok=True)  # it has been read†
+                self._settled.set()
+                await self._process.exited.wait()
+        except Exception as error:
+            self.failure = type(error).__name__
+        finally:
+            self.kill()
+            self._settled.set()
+            await self._process.close()
+            self._remove_files()
+
+    def _write_files(self, configuration: Configuration, transcript: Transcript | None) -> None:
+        private_directory(self._site.scratch)
+        private_directory(self._scratch)
+        prefilled = None
+        if transcript:
+            private_directory(self._site.transcripts)
+            _write(self._transcript_file, transcript.lines())
+            prefilled = transcript.messages if transcript.messages[-1]["role"] == "assistant" else None
+        _write(self._scratch / "prompt", [configuration.prompt.encode()])
+        _write(self._scratch / "settings.json", [options.settings(configuration, prefilled)])
+
+    def _remove_files(self) -> None:
+        """A killed Claude Code tidies nothing."""
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self._site.transcripts / self.session, ignore_errors=True)
+        for path in (self._transcript_file, self._site.sessions / f"{self._process.pid}.json"):
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
+def _write(path: Path, pieces: Iterable[bytes]) -> None:
+    with open(path, "xb", opener=private_opener) as file:
+        file.writelines(pieces)

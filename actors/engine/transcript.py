@@ -1,0 +1,65 @@
+"""A client's history as the transcript that Claude Code resumes from.†"""
+
+import re
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import msgspec
+
+from actors.history import History
+from shared.wire import Json
+
+_ILLEGAL_IN_ID = re.compile(r"[^A-Za-z0-9_-]")
+
+
+class Transcript:
+    def __init__(self, history: History, model: str, account_context: Json | None) -> None:
+        self.session = str(uuid.uuid4())
+        self.call_ids: set[str] = set()
+        self.renamed = 0
+        self._clashes: Counter[str] = Counter()
+        self.messages = list(self._with_legal_ids(history))
+        self._records = [_record(index, message, model) for index, message in enumerate(self.messages)]
+        if account_context:
+            # Where a warm lane has it. Left out, it would join the last message and spoil the cached prefix.
+            self._records.insert(1, {"type": "attachment", "attachment": account_context})
+        self.anchor = self._uuid(len(self._records) - 1)
+
+    def lines(self) -> Iterator[bytes]:
+        shared = {"sessionId": self.session, "timestamp": datetime.now(UTC).isoformat()}
+        for index, record in enumerate(self._records):
+            chain = {"uuid": self._uuid(index), "parentUuid": self._uuid(index - 1) if index else None}
+            yield msgspec.json.encode(record | chain | shared) + b"\n"
+
+    def _uuid(self, index: int) -> str:
+        return f"{self.session[:24]}{index:012x}"
+
+    def _with_legal_ids(self, history: History) -> Iterator[Json]:
+        """Claude Code loses a call whose id it has seen before, and the API refuses odd characters."""
+        ids: list[str] = []
+        for message in history:
+            if message.calls:
+                ids = [self._claim(call) for call in message.calls]
+            content = message.content
+            if (message.calls or message.results) not in ((), tuple(ids)):
+                fresh, key = iter(ids), "id" if message.calls else "tool_use_id"
+                content = [{**block, key: next(fresh)} if key in block else block for block in content]
+            yield {"role": message.role, "content": content}
+
+    def _claim(self, call: str) -> str:
+        legal = unique = _ILLEGAL_IN_ID.sub("_", call) or "call"
+        while unique in self.call_ids:
+            self._clashes[legal] += 1
+            unique = f"{legal}_{self._clashes[legal]}"
+        self.call_ids.add(unique)
+        self.renamed += unique != call
+        return unique
+
+
+def _record(index: int, message: Json, model: str) -> Json:
+    if message["role"] == "assistant":
+        # Thinking is kept only in replies from the model that is being asked.
+        message = {**message, "id": f"msg_{index}", "model": model.removesuffix("[1m]")}
+    return {"type": message["role"], "message": message}

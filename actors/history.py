@@ -1,0 +1,149 @@
+"""A conversation's messages, and when two of them mean the same.
+
+Clients do not echo a reply exactly: they rename call ids, move text before calls, round numbers, reorder keys
+and drop blank text, citations and unsigned thinking. A block's mark is a digest that ignores just that.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import msgspec
+
+from shared.wire import Json
+
+THINKING = ("thinking", "redacted_thinking")
+
+
+def digest(value: object) -> bytes:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).digest()[:16]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Block:
+    content: Json = field(repr=False)
+    type: str
+    mark: bytes
+    size: int  # bytes of JSON
+
+    @classmethod
+    def of(cls, content: Json, role: str) -> Self:
+        encoded = msgspec.json.encode(meaning(content, role), order="sorted")
+        return cls(content, content["type"], hashlib.sha256(encoded).digest()[:16], len(encoded))
+
+
+class Message:
+    """One role's blocks, results first. Never changed once made."""
+
+    __slots__ = ("__weakref__", "blocks", "calls", "mark", "results", "role", "size")
+
+    def __init__(self, role: str, blocks: Iterable[Block]) -> None:
+        self.role = role
+        self.blocks = tuple(sorted(blocks, key=lambda block: block.type != "tool_result"))
+        self.calls: tuple[str, ...] = tuple(b.content["id"] for b in self.blocks if b.type == "tool_use")
+        self.results: tuple[str, ...] = tuple(
+            b.content["tool_use_id"] for b in self.blocks if b.type == "tool_result"
+        )
+        self.mark = role.encode() + b"".join(block.mark for block in self.compared())
+        self.size = sum(block.size for block in self.blocks)
+
+    @classmethod
+    def of(cls, role: str, content: Iterable[Json]) -> Self:
+        """Blank text is left out, as Claude Code would: the API refuses it."""
+        return cls(role, (Block.of(block, role) for block in content if not is_blank_text(block)))
+
+    @property
+    def content(self) -> list[Json]:
+        return [block.content for block in self.blocks]
+
+    def compared(self) -> Sequence[Block]:
+        """The blocks that count, with text before calls between one thinking block and the next."""
+        if self.role == "user":
+            return self.blocks
+        ordered: list[Block] = []
+        calls: list[Block] = []
+        for block in self.blocks:
+            if block.type == "tool_use":
+                calls.append(block)
+            elif block.type not in THINKING:
+                ordered.append(block)
+            elif block.type == "redacted_thinking" or block.content.get("signature"):
+                ordered += [*calls, block]
+                calls = []
+        return ordered + calls
+
+
+History = tuple[Message, ...]
+
+
+def is_blank_text(block: Json) -> bool:
+    return block["type"] == "text" and (not block["text"] or block["text"].isspace())
+
+
+def meaning(block: Json, role: str) -> Json:
+    """Results stand in call order, so position pairs them and ids carry no meaning."""
+    match block["type"]:
+        case "text" if role == "assistant":
+            return {"type": "text", "text": block["text"]}
+        case "tool_use":
+            return {"type": "tool_use", "name": block["name"], "input": _as_doubles(block["input"])}
+        case "tool_result":
+            return {"type": "tool_result", "content": blocks_of(block), "is_error": "is_error" in block}
+    return block
+
+
+def blocks_of(result: Json) -> list[Json]:
+    content: str | list[Json] = result.get("content") or []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _as_doubles(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_doubles(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_doubles(item) for item in value]
+    if type(value) in (int, float):
+        return float(str(value)) + 0.0  # by way of text so that nothing overflows; adding turns -0 into 0
+    return value
+
+
+def continues(held: History, wanted: History) -> bool:
+    """Whether `wanted` is `held` and one new user message."""
+    return (
+        len(wanted) == len(held) + 1
+        and wanted[-1].role == "user"
+        and all(ours.mark == theirs.mark for ours, theirs in zip(held, wanted, strict=False))
+    )
+
+
+def fingerprint(history: History) -> str:
+    return hashlib.sha256(b"".join(message.mark for message in history)).hexdigest()[:16]
+
+
+def divergence(source: History, rebuilt: History) -> Json:
+    """Where a rebuilt history leaves the one it replaces, which is where cache reads stop."""
+    pairs = list(zip(source, rebuilt, strict=False))
+    matched = next((i for i, (old, new) in enumerate(pairs) if old.mark != new.mark), len(pairs))
+    return {
+        "sourceGroups": len(source),
+        "rebuiltGroups": len(rebuilt),
+        "matchedGroups": matched,
+        "at": _first_difference(*pairs[matched]) if matched < len(pairs) else None,
+    }
+
+
+def _first_difference(source: Message, rebuilt: Message) -> Json:
+    old, new = source.compared(), rebuilt.compared()
+    shared = min(len(old), len(new))
+    index = next((i for i in range(shared) if old[i].mark != new[i].mark), shared)
+    before = meaning(old[index].content, source.role) if index < len(old) else {}
+    after = meaning(new[index].content, rebuilt.role) if index < len(new) else {}
+    fields = sorted(key for key in before | after if before.get(key) != after.get(key))
+    return {
+        "role": rebuilt.role,
+        "block": index,
+        "sourceType": before.get("type"),
+        "rebuiltType": after.get("type"),
+        "fields": None if "type" in fields else fields,
+    }
