@@ -1,6 +1,9 @@
+from contextlib import ExitStack
+
 import pytest
 from hypothesis import settings
 
+from diag.daemon import Daemon
 from diag.upstream import Upstream
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -17,3 +20,27 @@ def running_upstream():
 def upstream(running_upstream):
     running_upstream.reset()
     return running_upstream
+
+
+@pytest.fixture(scope="session")
+def running_daemon(running_upstream, tmp_path_factory):
+    with Daemon(
+        tmp_path_factory.mktemp("home"), running_upstream.url, DOPPELCLAUDE_MAX_RUNTIMES="8"
+    ) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def daemon(running_daemon, upstream):
+    """Shared between tests. To change its settings or break it, use `start_daemon`."""
+    return running_daemon
+
+
+@pytest.fixture
+def start_daemon(upstream, tmp_path):
+    with ExitStack() as stack:
+
+        def start(**variables):
+            return stack.enter_context(Daemon(tmp_path / "home", upstream.url, **variables))
+
+        yield start

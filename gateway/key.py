@@ -1,0 +1,50 @@
+"""The key that clients present to the daemon."""
+
+import hmac
+import os
+import secrets
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from gateway.settings import Settings, StartupError, variable
+
+
+def key_file(settings: Settings) -> Path | None:
+    """None when the key is in the environment."""
+    return None if settings.api_key else settings.api_key_file or settings.state_dir / "api-key"
+
+
+def ensure_key(settings: Settings) -> str:
+    path = key_file(settings)
+    if path and not settings.api_key_file and not path.exists():
+        # Linked into place whole, so that two daemons starting at once agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            print(f"dc-{secrets.token_urlsafe(32)}", file=draft, flush=True)
+            os.link(draft.name, path)
+    return read_key(settings)
+
+
+def read_key(settings: Settings) -> str:
+    if settings.api_key:
+        return _checked(settings.api_key.get_secret_value(), variable("api_key"))
+    path = key_file(settings) or Path()
+    source = f"{variable('api_key_file')} ({path})" if settings.api_key_file else str(path)
+    try:
+        return _checked(path.read_text(encoding="utf-8-sig", errors="replace"), source)
+    except OSError as error:
+        raise StartupError(f"cannot read {source}: {error.strerror}") from None
+
+
+def presents(headers: Mapping[str, str], key: str) -> bool:
+    scheme, _, token = headers.get("Authorization", "").partition(" ")
+    offered = (headers.get("x-api-key", ""), token.strip() if scheme.lower() == "bearer" else "")
+    return any([hmac.compare_digest(each.encode(errors="replace"), key.encode()) for each in offered])  # noqa: C419
+
+
+def _checked(text: str, source: str) -> str:
+    key = text.strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise StartupError(f"{source} must hold one line of printable ASCII")
+    return key

@@ -1,0 +1,92 @@
+"""POST /v1/messages and its token count."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from aiohttp import web
+
+from actors import failures, records
+from actors.channel import Channel
+from actors.messages import Admit, Cancel, Record
+from actors.stage import Stage
+from actors.turn import Outcome, Turn
+from gateway import prepare
+from gateway.catalog import Catalog
+from gateway.identity import SESSION_HEADER
+from gateway.refusals import invalid
+from gateway.stream import error_response, json_response, stream, stream_response, whole
+from shared.errors import ApiError
+
+T = TypeVar("T")
+
+REQUEST_ID = web.RequestKey("request_id", str)
+INLINE_BYTES = 256_000  # a larger body is parsed on a thread, so that other lanes keep streaming
+WRITE_GRACE_SECONDS = 5  # past the deadline, for a client that has stopped reading
+
+
+@dataclass(frozen=True)
+class Messages:
+    stage: Stage
+    catalog: Catalog
+    max_body_bytes: int
+
+    async def create(self, http: web.Request) -> web.StreamResponse:
+        began, session = time.monotonic(), http.headers.get(SESSION_HEADER)
+        request_id = http[REQUEST_ID] = f"req_{uuid.uuid4().hex[:24]}"
+        turn, outcome, response = None, Outcome(failures.disconnected()), stream_response()
+        try:
+            body = await self._read(http)
+            request = await _parse(body, lambda: prepare.prepare(body, session, self.catalog))
+            turn = Turn(request_id, request, Channel(request.stream), body)
+            self.stage.post(self.stage.gateway, Admit(turn))
+            async with asyncio.timeout(self.stage.limits.request_timeout + WRITE_GRACE_SECONDS):
+                response = await (
+                    stream(http, response, turn.channel) if request.stream else whole(turn.channel)
+                )
+        except ApiError as error:
+            outcome, response = Outcome(error), error_response(error)
+        except (ConnectionError, TimeoutError):
+            if http.transport:
+                http.transport.abort()
+        finally:
+            if turn:
+                if turn.channel.ending is None:
+                    self.stage.post(self.stage.gateway, Cancel(turn, failures.disconnected()))
+                outcome = turn.channel.ending or outcome
+            status = response.status if response.prepared or isinstance(response, web.Response) else None
+            fields = records.request_complete(
+                request_id, began, turn.request if turn else None, outcome, status
+            )
+            self.stage.post(self.stage.logger, Record("request_complete", fields))
+        return response
+
+    async def count_tokens(self, http: web.Request) -> web.Response:
+        body = await self._read(http)
+        return json_response(
+            {"input_tokens": await _parse(body, lambda: prepare.count_tokens(body, self.catalog))}
+        )
+
+    async def _read(self, http: web.Request) -> bytes:
+        pieces: list[bytes] = []
+        size = 0
+        try:
+            async with asyncio.timeout(self.stage.limits.request_timeout):
+                while max(size, http.content_length or 0) <= self.max_body_bytes:
+                    if not (piece := await http.content.readany()):
+                        return b"".join(pieces)
+                    pieces.append(piece)
+                    size += len(piece)
+        except TimeoutError:
+            raise failures.deadline_passed() from None
+        except web.RequestPayloadError:
+            raise invalid("body", "does not match its Content-Encoding or Transfer-Encoding") from None
+        message = f"The request is over DOPPELCLAUDE_MAX_BODY_BYTES ({self.max_body_bytes:,} bytes)."
+        raise ApiError(413, "body_too_large", message)
+
+
+async def _parse(body: bytes, work: Callable[[], T]) -> T:
+    return work() if len(body) <= INLINE_BYTES else await asyncio.to_thread(work)

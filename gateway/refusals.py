@@ -1,0 +1,53 @@
+"""The wording of errors: it names the field, never quotes a payload, and sets off no client by accident."""
+
+import re
+
+import msgspec
+
+from shared.errors import ApiError, envelope
+from shared.wire import Json
+
+_PROBLEM = re.compile(r"(?P<what>.*?)(?: - at `\$(?P<path>[^`]*)`)?", re.DOTALL)
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
+_ADVICE = {
+    "thread": "server-side threads are not supported; pass thread=False, so that the whole history is sent",
+    "prefix_mismatch_behavior": "only drop_block is supported",
+    "role": "must be user or assistant; system text belongs in the system field",
+    "max_tokens": "must be a whole number, 1 or more",
+    "name": "must be 1 to 128 letters, digits, underscores or hyphens",
+}
+
+# Whatever the status, OpenCode retries or compacts when it reads one of these.
+_TRIGGER = re.compile(
+    r"(?=429|50[0234]|524|overloaded|rate.?limit|timed out|terminated|try again|exceeds the limit of)(.)",
+    re.IGNORECASE,
+)
+
+
+def invalid(path: str, problem: str) -> ApiError:
+    return ApiError(400, "invalid_request", f"{path or 'body'}: {problem}")
+
+
+def explained(error: msgspec.ValidationError, root: str) -> ApiError:
+    found = _PROBLEM.fullmatch(str(error))
+    what, below = (found["what"], found["path"] or "") if found else ("", "")
+    path = (root + re.sub(r"\[(\d+)\]", r".\1", below)).strip(".")
+    if field := re.fullmatch(r"Object (contains unknown|missing required) field `(.*)`", what, re.DOTALL):
+        name = field[2] if _NAME.fullmatch(field[2]) else "(a field with an unusual name)"
+        problem = "is required" if field[1].startswith("missing") else "is not supported"
+        return invalid(f"{path}.{name}".strip("."), _ADVICE["thread"] if name == "thread" else problem)
+    parent, _, leaf = path.rpartition(".")
+    if leaf in _ADVICE:
+        return invalid(path, _ADVICE[leaf])
+    if value := re.fullmatch(r"Invalid (?:enum )?value .(.*).", what, re.DOTALL):
+        if leaf == "type" and _NAME.fullmatch(value[1]):
+            return invalid(parent, f"the type {value[1]} is not supported here")
+        return invalid(path, "this value is not supported")
+    return invalid(path, what.replace("`", "").lower() if what.startswith("Expected") else "is not valid")
+
+
+def worded(error: ApiError) -> Json:
+    """In an error that is final, an invisible joiner breaks up triggers such as `messages.500`."""
+    if error.status in (400, 401, 402, 403, 404):
+        return envelope(error.status, _TRIGGER.sub("\\1\u2060", error.message))
+    return error.envelope()

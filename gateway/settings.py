@@ -1,0 +1,115 @@
+"""The daemon's settings: each is one environment variable."""
+
+import ipaddress
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class StartupError(Exception):
+    """One line that names the cause and the fix."""
+
+
+def _address(text: str) -> str:
+    try:
+        return str(ipaddress.ip_address(text))
+    except ValueError:
+        raise ValueError("must be an IPv4 or IPv6 address, such as 127.0.0.1") from None
+
+
+def _loopback_url(url: str) -> str:
+    """The Claude login goes wherever this points."""
+    try:
+        parts = urlsplit(url)
+        local = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
+        if local and parts.scheme in ("http", "https") and parts.port != 0 and not {"@", "\\"} & set(url):
+            return url
+    except ValueError:
+        pass
+    raise ValueError("must be a URL on a loopback address, such as http://127.0.0.1:9900")
+
+
+def _setting(variable: str, default: object, description: str, **bounds: Any) -> Any:
+    return Field(default, validation_alias=variable, description=description, **bounds)
+
+
+_Trimmed = BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)
+_Path = Annotated[Path, _Trimmed, AfterValidator(lambda path: Path(path).expanduser().resolve())]
+_LogPath = Annotated[Path, _Trimmed, AfterValidator(lambda path: Path(path).expanduser().absolute())]
+_LONGEST_MS = 2**31 - 1
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, case_sensitive=True, frozen=True)
+
+    host: Annotated[str, _Trimmed, AfterValidator(_address)] = _setting(
+        "DOPPELCLAUDE_HTTP_HOST", "127.0.0.1", "The IPv4 or IPv6 address to listen on"
+    )
+    port: int = _setting("PORT", 3456, "The port to listen on; 0 picks a free one", ge=0, le=65535)
+    api_key: SecretStr | None = _setting("DOPPELCLAUDE_HTTP_API_KEY", None, "The key that clients present")
+    api_key_file: _Path | None = _setting(
+        "DOPPELCLAUDE_HTTP_API_KEY_FILE", None, "A file with that key; with neither, one is generated"
+    )
+    state_dir: _Path = _setting(
+        "DOPPELCLAUDE_STATE_DIR", "~/.local/state/doppelclaude", "The daemon's private directory"
+    )
+    provider: Annotated[str, _Trimmed] | None = _setting(
+        "DOPPELCLAUDE_PROVIDER", None, "Run on this provider file in place of the Claude login"
+    )
+    allow_extra_usage: Annotated[bool, _Trimmed] = _setting(
+        "DOPPELCLAUDE_ALLOW_EXTRA_USAGE", False, "1 keeps serving when Anthropic bills Extra Usage"
+    )
+    max_runtimes: int = _setting("DOPPELCLAUDE_MAX_RUNTIMES", 32, "The most lanes at once", ge=1)
+    max_spares: int = _setting(
+        "DOPPELCLAUDE_MAX_SPARES", 3, "How many of those may be started ahead of a conversation", ge=0
+    )
+    idle_ttl_ms: int = _setting(
+        "DOPPELCLAUDE_IDLE_TTL_MS", 3_600_000, "How long an idle lane stays warm", ge=1, le=_LONGEST_MS
+    )
+    max_body_bytes: int = _setting("DOPPELCLAUDE_MAX_BODY_BYTES", 32_000_000, "The largest request", ge=1)
+    request_timeout_ms: int = _setting(
+        "DOPPELCLAUDE_REQUEST_TIMEOUT_MS", 600_000, "The deadline for one request", ge=1, le=_LONGEST_MS
+    )
+    shutdown_timeout_ms: int = _setting(
+        "DOPPELCLAUDE_SHUTDOWN_TIMEOUT_MS", 15_000, "The deadline for shutting down", ge=1, le=_LONGEST_MS
+    )
+    retry_attempts: int = _setting(
+        "DOPPELCLAUDE_RETRY_ATTEMPTS", 2, "Retries after an upstream 429 or 529", ge=0
+    )
+    log_file: _LogPath | None = _setting(
+        "DOPPELCLAUDE_LOG_FILE", None, "Also append the telemetry records to this file"
+    )
+    record_prompts: _LogPath | None = _setting(
+        "DOPPELCLAUDE_RECORD_PROMPTS", None, "Append each distinct system prompt and tool list to this file"
+    )
+    record_requests: _LogPath | None = _setting(
+        "DOPPELCLAUDE_RECORD_REQUESTS", None, "Append every request, content included, to this file"
+    )
+    upstream_url: Annotated[str, _Trimmed, AfterValidator(_loopback_url)] | None = _setting(
+        "DOPPELCLAUDE_UPSTREAM_URL", None, "A scripted upstream on loopback, for tests and benchmarks"
+    )
+
+
+def variable(field: str) -> str:
+    return str(Settings.model_fields[field].validation_alias)
+
+
+def load_settings() -> Settings:
+    try:
+        settings = Settings()
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        name = str(first["loc"][0])
+        raise StartupError(f"{variable(name) if name in Settings.model_fields else name} {problem}") from None
+    for one, other in (("api_key", "api_key_file"), ("provider", "upstream_url")):
+        if getattr(settings, one) and getattr(settings, other):
+            raise StartupError(f"set {variable(one)} or {variable(other)}, not both")
+    return settings
+
+
+def base_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
