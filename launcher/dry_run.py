@@ -1,0 +1,79 @@
+"""Describe a plan, with every secret masked."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+
+from launcher.context import Injection, Scope
+from launcher.mounts import hides_own_file
+from launcher.plan import Plan
+from launcher.secrecy import MASK, mask_url, mask_value
+from shared.providers import Provider
+from shared.providers.variables import extra_variables
+
+_SHORTEST_SECRET = 8  # masking a made-up key such as "x" wherever it occurs would garble the report
+
+
+def describe(plan: Plan, inherited: Mapping[str, str]) -> str:
+    sections = {
+        "provider": _provider(plan.provider) if plan.provider else (),
+        "environment": _environment(plan, inherited),
+        "relay": [plan.relay.describe()] if plan.relay else (),
+        "context": [_delivery(plan)],
+        "project scope": _scope(plan, "project"),
+        "global scope": _scope(plan, "global"),
+        "transcript": ["hooks on UserPromptSubmit and Stop" if plan.captures else "not captured"],
+        "sandbox, writable": map(str, plan.confinement.writable) if plan.confinement else (),
+        "command": [shlex.join(plan.command)],
+    }
+    bodies = {title: "".join(f"  {line}\n" for line in lines) for title, lines in sections.items()}
+    report = "".join(f"{title}\n{body}" for title, body in bodies.items() if body)
+    for name in plan.provider.secret_names if plan.provider else ():
+        if len(secret := plan.environment[name]) >= _SHORTEST_SECRET:
+            report = report.replace(secret, MASK)
+    return report
+
+
+def _provider(provider: Provider) -> list[str]:
+    syntax = "JSON" if provider.path.suffix.lower() == ".json" else "YAML"
+    absent = "" if provider.env_file.exists() else " (absent)"
+    return [
+        f"name      {provider.name}",
+        "harness   claude",
+        f"file      {provider.path} ({syntax})",
+        f"env file  {provider.env_file}{absent}",
+    ]
+
+
+def _environment(plan: Plan, inherited: Mapping[str, str]) -> Iterator[str]:
+    provider = plan.provider
+    configured = provider.variables if provider else {}
+    extra = extra_variables(provider.config) if provider else {}
+    for name, value in plan.environment.items():
+        if provider and name in provider.secret_names:
+            yield f"set {name}={MASK}"
+        elif name in configured or value != inherited.get(name):
+            yield f"set {name}={mask_value(value) if name in extra else mask_url(value)}"
+    yield from (f"unset {name}" for name in (provider.unset if provider else ()))
+
+
+def _delivery(plan: Plan) -> str:
+    if not plan.injections:
+        return "none found"
+    if plan.without_mounts:
+        return f"through Claude Code's flags, without mounts: {plan.without_mounts}"
+    return "through read-only mounts (bubblewrap)"
+
+
+def _scope(plan: Plan, scope: Scope) -> Iterator[str]:
+    for injection in plan.injections:
+        if injection.scope == scope:
+            overlay = f" + {injection.overlay.name}" if injection.overlay else ""
+            yield f"{injection.source}{overlay} -> {_destination(injection, plan)}"
+
+
+def _destination(injection: Injection, plan: Plan) -> str:
+    if injection.in_place:
+        return f"{injection.target} (already a link to it)"
+    if plan.without_mounts:
+        return {"settings": "--settings", "script": "runs from its source"}.get(injection.kind, "--add-dir")
+    return f"{injection.target}{' (hides what is there)' * hides_own_file(injection)}"

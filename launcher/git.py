@@ -1,0 +1,63 @@
+"""Keep injected files out of commits: refuse tracked targets, and point out those that git would stage."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from shlex import quote
+
+from launcher.errors import LaunchError
+from launcher.programs import Question, find_program
+
+
+def check_targets(is_directory: Mapping[Path, bool], environ: Mapping[str, str]) -> list[str]:
+    """Each target is checked in the repository that holds it. Returns warnings."""
+    repositories = _by_repository(is_directory)
+    if not repositories:
+        return []
+    if not (git := find_program("git", environ)):
+        return ["git is not installed, so the targets were not checked against the repository"]
+    clean = {name: value for name, value in environ.items() if not name.startswith("GIT_")} | {"LC_ALL": "C"}
+    warnings = []
+    for root, targets in repositories.items():
+        # A repository's fsmonitor is a command of its choosing, which would run outside any sandbox.
+        command = [str(git), "-C", str(root), "-c", "core.fsmonitor=false"]
+        names = ["/".join(target.parts[len(root.parts) :]) for target in targets]
+        # A pattern that ends in a slash matches only what git takes for a directory.
+        spelled = [f"./{name}{'/' * is_directory[t]}" for name, t in zip(names, targets, strict=True)]
+        listing = Question([*command, "--literal-pathspecs", "ls-files", "-z", "--", *names], clean)
+        ignoring = Question([*command, "check-ignore", "--no-index", "-z", "--stdin"], clean)
+        ignored, tracked = ignoring.answer("\0".join(spelled)), listing.answer()
+        if "not a git repository (or any" in tracked.complaint:
+            continue
+        if tracked.code:
+            raise LaunchError(f"cannot tell which files git tracks in {root}: {tracked.complaint}")
+        if tracked.output:
+            raise _refusal(root, names, tracked.output.partition("\0")[0])
+        covered = set(ignored.output.split("\0"))
+        if exposed := [path[2:] for path in spelled if path not in covered]:
+            warnings.append(_exposure(root, exposed))
+    return warnings
+
+
+def _by_repository(targets: Iterable[Path]) -> dict[Path, list[Path]]:
+    siblings = defaultdict(list)
+    for target in targets:
+        siblings[target.parent].append(target)
+    repositories: dict[Path, list[Path]] = defaultdict(list)
+    for parent, children in siblings.items():
+        if root := next((folder for folder in (parent, *parent.parents) if (folder / ".git").exists()), None):
+            repositories[root] += children
+    return repositories
+
+
+def _refusal(root: Path, names: list[str], tracked_file: str) -> LaunchError:
+    name = next((name for name in names if tracked_file.startswith(f"{name}/")), tracked_file)
+    return LaunchError(
+        f"git tracks {root / name}, so what is mounted there could be committed. Untrack it "
+        f"(git -C {quote(str(root))} rm -r --cached {quote(name)}) and ignore it, or pass --no-mounts"
+    )
+
+
+def _exposure(root: Path, names: list[str]) -> str:
+    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return f"`git add -A` would stage injected files; add to {root / '.gitignore'}: {listed}"

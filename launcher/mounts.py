@@ -1,0 +1,93 @@
+"""Deliver the context by read-only mounts, which only the launched command sees."""
+
+import os
+import stat
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from launcher import git
+from launcher.content import Content
+from launcher.context import Injection
+from launcher.errors import LaunchError
+from launcher.programs import Question, find_program
+from launcher.stubs import Stub, empty_file
+
+MAX_MOUNTS = 2000  # bubblewrap takes 9,000 arguments, and time in the square of the mounts
+WHOLE_HOST = ("--dev-bind", "/", "/")
+
+
+class Bubblewrap:
+    """Being installed is not enough: containers and some distributions forbid the namespace it needs."""
+
+    def __init__(self, layout: Sequence[str], environ: Mapping[str, str]) -> None:
+        self.path = find_program("bwrap", environ) if sys.platform == "linux" else None
+        program = str(self.path)
+        self._trial = Question([program, *layout, "--", program, "--version"], {}) if self.path else None
+
+    def obstacle(self) -> str | None:
+        if not self._trial:
+            return "bubblewrap is not installed" if sys.platform == "linux" else "bubblewrap needs Linux"
+        trial = self._trial.answer()
+        return f"bubblewrap cannot run here ({trial.complaint})" if trial.code else None
+
+
+class Mounts(NamedTuple):
+    arguments: list[str]
+    files: dict[Path, Content]
+    stubs: list[Stub]
+    warnings: list[str]
+
+
+def plan_mounts(injections: list[Injection], workspace: Path, environ: Mapping[str, str]) -> Mounts:
+    if len(injections) > MAX_MOUNTS:
+        raise LaunchError(
+            f"{len(injections)} skills and files are over the limit of {MAX_MOUNTS}; pass --no-mounts"
+        )
+    mounts = Mounts([], {}, [], [])
+    is_directory: dict[Path, bool] = {}
+    real_parents = {parent: _real(parent) for parent in {injection.target.parent for injection in injections}}
+    for number, injection in enumerate(injections):
+        if injection.in_place:
+            if injection.overlay:
+                mounts.warnings.append(
+                    f"{injection.overlay} is left out: {injection.target} links to its base"
+                )
+            continue
+        # A mount follows links, so git must hear of both the link and what it leads to.
+        link = real_parents[injection.target.parent] / injection.target.name
+        point = _real(link) if link.is_symlink() else link
+        is_directory |= {link: False, point: injection.source.is_dir()}
+        _check_kind(point, is_directory[point])
+        if injection.kind == "instructions" and hides_own_file(injection):
+            mounts.warnings.append(f"{injection.source} hides {injection.target} during this launch")
+        if not isinstance(source := injection.content, Path):
+            source = workspace / "mounts" / str(number)
+            mounts.files[source] = injection.content
+        mounts.arguments.extend(["--ro-bind", str(source), str(point)])
+        mounts.stubs.append(Stub(point) if is_directory[point] else empty_file(point))
+    mounts.warnings.extend(git.check_targets(is_directory, environ))
+    return mounts
+
+
+def hides_own_file(injection: Injection) -> bool:
+    """An empty target does not count: it may be another launch's stub, and can vanish as we look."""
+    target = injection.target
+    try:
+        return any(target.iterdir()) if target.is_dir() else target.stat().st_size > 0
+    except OSError:
+        return False
+
+
+def _check_kind(point: Path, directory: bool) -> None:
+    with suppress(FileNotFoundError):
+        if stat.S_ISDIR(point.stat().st_mode) != directory:
+            raise LaunchError(
+                f"{point} is in the way: it must be a {'directory' if directory else 'file'} or absent"
+            )
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises RuntimeError on a loop of links

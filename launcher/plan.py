@@ -1,0 +1,144 @@
+"""Decide everything about a launch without changing anything. A dry run and a real one share this plan."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from launcher import flags, mounts, sandbox
+from launcher.content import Content
+from launcher.context import Injection, Places, find_injections, find_places
+from launcher.errors import LaunchError
+from launcher.programs import find_claude, find_command
+from launcher.request import Request
+from launcher.stubs import Stub
+from launcher.surprises import find_surprises
+from launcher.transcript import plugin
+from launcher.workspace import choose_workspace
+from shared.providers import Provider
+from shared.providers.variables import RELAY_PREFIX
+from shared.wire import Json
+
+if TYPE_CHECKING:
+    from relay.settings import RelaySettings
+
+
+class Plan(NamedTuple):
+    request: Request
+    provider: Provider | None
+    places: Places
+    injections: list[Injection]
+    without_mounts: str | None  # the reason, when flags deliver the context
+    captures: bool
+    relay: "RelaySettings | None"
+    program: Path
+    command: list[str]
+    environment: dict[str, str]
+    workspace: Path
+    files: dict[Path, Content]  # to write into the workspace
+    warnings: list[str]
+    bubblewrap: tuple[str, ...] = ()  # the words before the command, if anything is mounted
+    stubs: tuple[Stub, ...] = ()
+    confinement: sandbox.Sandbox | None = None
+
+
+def plan_launch(request: Request, provider: Provider | None, environ: Mapping[str, str]) -> Plan:
+    environment = provider.apply(environ) if provider else dict(environ)
+    sandboxed = request.sandbox or bool(provider and provider.sandbox is not None)
+    layout = sandbox.LAYOUT if sandboxed else mounts.WHOLE_HOST
+    bubblewrap = mounts.Bubblewrap(layout, environ) if request.mounts else None
+    places = find_places(Path.cwd(), environment)
+    injections = find_injections(places)  # while bubblewrap is on trial
+    without_mounts = bubblewrap.obstacle() if bubblewrap else "--no-mounts was given"
+    if sandboxed and without_mounts:
+        raise LaunchError(f"a sandbox was asked for, but {without_mounts}")
+    program, name = find_command("claude" if provider else request.words[0], environment)
+    captures = request.transcript and any(injection.scope == "project" for injection in injections)
+    plan = Plan(
+        request=request,
+        provider=provider,
+        places=places,
+        injections=injections,
+        without_mounts=without_mounts,
+        captures=captures,
+        relay=_relay_settings(environment),
+        program=program,
+        command=[name] if provider else [name, *request.words[1:]],
+        environment=environment,
+        workspace=choose_workspace(places.home, environ),
+        files={},
+        warnings=find_surprises(provider, places, injections, environment, captures=captures),
+    )
+    settings = (provider.config.get("settings") or {}) if provider else {}
+    merges_settings = bool(without_mounts) and any(injection.kind == "settings" for injection in injections)
+    if provider:
+        plan = _with_provider_arguments(plan, provider, {} if merges_settings else settings)
+    if (settings or merges_settings) and any(w.partition("=")[0] == "--settings" for w in request.words):
+        plan.warnings.append(
+            "Claude Code takes only the last --settings, so yours replaces the configured ones"
+        )
+    if captures:
+        plan.files.update(plugin.plugin_files(plan.workspace))
+        environment.update(plugin.plugin_variables(plan.workspace, environment, sandboxed=sandboxed))
+    if without_mounts:
+        return _with_flags(plan, settings if merges_settings else {})
+    if sandboxed:
+        plan = _with_sandbox(plan)
+    if bubblewrap and (injections or sandboxed):
+        plan = _with_mounts(plan, [str(bubblewrap.path), *layout], environ)
+    return plan
+
+
+def _relay_settings(environment: Mapping[str, str]) -> "RelaySettings | None":
+    if not any(name.startswith(RELAY_PREFIX) for name in environment):
+        return None
+    from relay.settings import RelaySettings
+
+    try:
+        return RelaySettings.from_environment(environment)
+    except ValueError as error:
+        raise LaunchError(str(error)) from None
+
+
+def _with_provider_arguments(plan: Plan, provider: Provider, settings: Json) -> Plan:
+    from launcher.arguments import provider_arguments
+
+    servers = provider.config.get("mcpServers") or {}
+    arguments, files = provider_arguments(servers, settings, plan.request, plan.workspace)
+    return plan._replace(command=plan.command + arguments, files=plan.files | files)
+
+
+def _with_flags(plan: Plan, settings: Json) -> Plan:
+    arguments, files = flags.plan_flags(plan.injections, settings, plan.places, plan.workspace)
+    if not arguments:
+        return plan
+    command, environment = plan.command, plan.environment | flags.READ_ADDED_INSTRUCTIONS
+    if plan.program.name == "claude":
+        command = [command[0], *arguments, *command[1:]]
+    else:
+        shims = plan.workspace / "bin"
+        files[shims / "claude"] = flags.shim(find_claude(environment), arguments)
+        environment["PATH"] = os.pathsep.join([str(shims), *os.get_exec_path(environment)])
+    return plan._replace(command=command, environment=environment, files=plan.files | files)
+
+
+def _with_sandbox(plan: Plan) -> Plan:
+    patterns = [*plan.request.writable, *((plan.provider and plan.provider.sandbox) or ())]
+    confinement = sandbox.plan_sandbox(
+        plan.places, patterns, (plan.workspace, plan.program), plan.environment
+    )
+    if plan.captures:
+        confinement = sandbox.with_transcripts(confinement, plan.environment)
+    environment = plan.environment | {"TMPDIR": str(sandbox.TMP)}  # any other would be read-only
+    return plan._replace(confinement=confinement, environment=environment, stubs=tuple(confinement.stubs))
+
+
+def _with_mounts(plan: Plan, bubblewrap: list[str], environ: Mapping[str, str]) -> Plan:
+    mounted = mounts.plan_mounts(plan.injections, plan.workspace, environ)
+    confining = plan.confinement.arguments() if plan.confinement else []
+    return plan._replace(
+        bubblewrap=(*bubblewrap, *confining, *mounted.arguments),
+        files=plan.files | mounted.files,
+        stubs=(*plan.stubs, *mounted.stubs),
+        warnings=plan.warnings + mounted.warnings,
+    )

@@ -1,0 +1,44 @@
+"""Warnings about a set-up that works, but probably not as its owner means."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from launcher.content import parse_settings, read_text
+from launcher.context import Injection, Places
+from launcher.errors import LaunchError
+from launcher.transcript import storage
+from shared.providers import Provider
+from shared.providers.variables import CLOUD_SWITCHES
+
+
+def find_surprises(
+    provider: Provider | None,
+    places: Places,
+    injections: list[Injection],
+    environment: Mapping[str, str],
+    *,
+    captures: bool,
+) -> list[str]:
+    warnings = [*_inherited_endpoints(provider, environment), *_broken_local_settings(places)]
+    if not injections:
+        warnings.append(f"no AGENTS.md or skills in this project or in {places.agents}; nothing is injected")
+    if captures and (sidecar := environment.get(storage.SIDECAR_VARIABLE)):
+        for path in (Path(sidecar), storage.checkpoint_directory(environment) / "any.offset"):
+            if refusal := storage.refusal(path):
+                warnings.append(f"the transcript cannot be saved: {refusal}")
+    return warnings
+
+
+def _inherited_endpoints(provider: Provider | None, environment: Mapping[str, str]) -> Iterator[str]:
+    if provider and not provider.base_url:
+        for name in ("ANTHROPIC_BASE_URL", *CLOUD_SWITCHES):
+            if environment.get(name) and name not in provider.variables:
+                yield f"{provider.name} has no baseUrl, so the inherited {name} decides where requests go"
+
+
+def _broken_local_settings(places: Places) -> Iterator[str]:
+    if places.project and (path := places.project / ".claude/settings.local.json").is_file():
+        try:
+            parse_settings(read_text(path), path)
+        except (LaunchError, OSError) as error:
+            yield str(error)

@@ -1,0 +1,1 @@
+"""Capture a conversation for programs that watch it, through Claude Code's hooks."""

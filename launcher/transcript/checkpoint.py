@@ -1,0 +1,47 @@
+"""How far a transcript has been read, so that no Stop hook repeats another's frames."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from launcher.transcript.storage import private_directory, private_file
+
+_CREATE_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+class Checkpoint(NamedTuple):
+    directory: int
+    name: str
+
+    def load(self) -> int:
+        with suppress(FileNotFoundError), private_file(self.directory, self.name, os.O_RDONLY) as file:
+            digits = os.read(file, 20).strip()
+            return int(digits) if digits.isdigit() else 0
+        return 0
+
+    def save(self, offset: int) -> None:
+        draft = f"{self.name}.{os.urandom(8).hex()}.tmp"
+        try:
+            with private_file(self.directory, draft, _CREATE_NEW) as file:
+                os.write(file, str(offset).encode())
+                os.fsync(file)
+            os.rename(draft, self.name, src_dir_fd=self.directory, dst_dir_fd=self.directory)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=self.directory)
+
+
+@contextmanager
+def locked_checkpoint(storage: Path, session: str, transcript: Path) -> Iterator[Checkpoint]:
+    """Raises FileExistsError while the lock is held. No lock is judged stale: its hook may be running."""
+    identity = json.dumps([session, str(transcript.absolute())], ensure_ascii=False, separators=(",", ":"))
+    name = f"{hashlib.sha256(identity.encode()).hexdigest()}.offset"
+    with private_directory(storage) as directory, private_file(directory, f"{name}.lock", _CREATE_NEW):
+        try:
+            yield Checkpoint(directory, name)
+        finally:
+            os.unlink(f"{name}.lock", dir_fd=directory)
