@@ -1,7 +1,6 @@
 """Ask Claude Code who is signed in and which models it knows. Nothing is sent upstream."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import claude_agent_sdk
@@ -28,19 +27,18 @@ class Findings:
 
 async def probe(site: Site) -> Findings:
     """Raises ConnectionError if Claude Code does not start."""
-    context: asyncio.Future[Json | None] = asyncio.Future()
-    query = Query(site, _BLANK, None, _watching_for(context), _mirrored_offline)
+    frames: asyncio.Queue[Json | None] = asyncio.Queue()
+    query = Query(site, _BLANK, None, frames.put_nowait, _mirrored_offline)
+    query.life.add_done_callback(lambda _: frames.put_nowait(None))
     try:
         if not await query.connected():
             raise ConnectionError(f"Claude Code did not start ({query.failure})")
-        info = query.server_info
+        info, context = query.server_info, None
         if info["account"].get("email"):
             # A stored login adds its e-mail address to each first prompt, so we let it prepare one.†
             query.say([{"type": "text", "text": "."}])
-            query.life.add_done_callback(lambda _: context.done() or context.set_result(None))
-            await context
-        learned = context.result() if context.done() else None
-        return Findings(info["claude_code_version"], info["account"], info["models"], learned)
+            context = await _account_context(frames)
+        return Findings(info["claude_code_version"], info["account"], info["models"], context)
     finally:
         query.kill()
         await query.life
@@ -51,11 +49,9 @@ def _mirrored_offline(options: ClaudeAgentOptions) -> ClaudeAgentOptions:
     return replace(options, model=None, env=environment, extra_args={"session-mirror": None})
 
 
-def _watching_for(context: asyncio.Future[Json | None]) -> Callable[[Json], None]:
-    def on_frame(frame: Json) -> None:
-        attachments = (entry.get("attachment") or {} for entry in frame.get("entries", ()))
-        found = next((each for each in attachments if each.get("type") == "session_context"), None)
-        if (found or frame["type"] == "result") and not context.done():
-            context.set_result(found)
-
-    return on_frame
+async def _account_context(frames: asyncio.Queue[Json | None]) -> Json | None:
+    while (frame := await frames.get()) and frame["type"] != "result":
+        for entry in frame.get("entries", ()):
+            if entry.get("attachment", {}).get("type") == "session_context":
+                return dict(entry["attachment"])
+    return None
