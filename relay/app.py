@@ -51,7 +51,16 @@ def run_until(
         async with accepting(listener, settings, capability):
             await asyncio.get_running_loop().sock_recv(stopped, 1)
 
+    _keep_freed_memory()
     uvloop.run(main())
+
+
+def _keep_freed_memory() -> None:
+    """glibc holds on to freed memory in proportion to the largest block freed so far.
+
+    Without this, a large request spends much of its time faulting fresh pages in.
+    """
+    bytes(8 * 2**20)
 
 
 async def _answer(proxy: Proxy, capability: str, request: web.BaseRequest) -> web.StreamResponse:

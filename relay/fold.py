@@ -2,7 +2,7 @@
 
 import msgspec
 
-from relay.messages import SystemMessage, decode, invalid
+from relay.messages import ANY_OBJECT, SystemMessage, decode, invalid
 from relay.notices import as_reminder, defined_tools, notice_text
 from shared.wire import Json
 
@@ -21,7 +21,7 @@ class _Outline(msgspec.Struct):
 
 
 def fold(body: bytes, *, inline: bool) -> bytes:
-    request = decode(body, Json)
+    request = decode(ANY_OBJECT, body)
     try:
         outline = msgspec.convert(request, _Outline)
         notices = [msgspec.convert(m, SystemMessage) for m in request["messages"] if m["role"] == "system"]

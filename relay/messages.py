@@ -3,8 +3,9 @@
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
+from shared import decoding
 from shared.errors import ApiError
 from shared.wire import Json
 
@@ -67,7 +68,7 @@ Content = Text | Image | Document | SearchResult | ToolReference
 
 class ToolResult(Tagged, tag="tool_result"):
     tool_use_id: str
-    content: str | list[Content] | None = None
+    content: Raw = Raw(b'""')  # the bulk of a long history, and usually a string that can go on undecoded
     is_error: bool | None = None
 
 
@@ -169,11 +170,18 @@ class Request(Struct):
     container: Any = None
 
 
-def decode(body: bytes, shape: type[T]) -> T:
+REQUEST = msgspec.json.Decoder(Request)
+RESULT_CONTENT: msgspec.json.Decoder[str | list[Content] | None] = msgspec.json.Decoder(
+    str | list[Content] | None
+)
+ANY_OBJECT = msgspec.json.Decoder(Json)
+
+
+def decode(decoder: msgspec.json.Decoder[T], data: bytes | Raw, root: str = "$") -> T:
     try:
-        return msgspec.json.decode(body, type=shape)
+        return decoding.decode(decoder, data)
     except msgspec.DecodeError as error:
-        raise invalid(str(error)) from None
+        raise invalid(str(error).replace("`$", f"`{root}")) from None
     except UnicodeDecodeError:
         raise invalid("the body is not UTF-8") from None
     except RecursionError:

@@ -21,7 +21,7 @@ def client_id(original: str, taken: Container[str]) -> str:
 
 
 def provider_id(issued: str) -> str:
-    wrapped = _WRAPPED.fullmatch(issued)
+    wrapped = issued.startswith(_PREFIX) and _WRAPPED.fullmatch(issued)
     try:
         return base64.urlsafe_b64decode(wrapped[1] + "==").decode() if wrapped else issued
     except ValueError:  # a client's own id that only looks like one of ours

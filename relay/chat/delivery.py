@@ -23,6 +23,10 @@ _LINGER_SECONDS = 0.25
 _STREAM_HEADERS = {"Content-Type": sse.CONTENT_TYPE, "Cache-Control": "no-cache"}
 
 
+class _EventResponse(web.StreamResponse):
+    _send_headers_immediately = False  # they share one write with the first events
+
+
 async def read_error(answer: aiohttp.ClientResponse) -> bytes:
     """As much of an error's body as can be had; its status matters more."""
     body = b""
@@ -46,7 +50,7 @@ async def deliver_stream(
 ) -> web.StreamResponse:
     """The headers wait for the first event, so that an overflow can still get the status that compacts."""
     reader = _reader(answer, reply, streamed=True)
-    response = web.StreamResponse(headers=_STREAM_HEADERS)
+    response = _EventResponse(headers=_STREAM_HEADERS)
     clock = asyncio.get_running_loop().time
     next_ping = clock() + ping_interval
     try:

@@ -4,18 +4,14 @@ Each turn is translated without a look at later ones, so every request extends t
 the provider's prefix cache keeps working.
 """
 
-from collections.abc import Iterable
-from itertools import groupby
-from typing import cast
-
 import msgspec
 
 from relay.chat.call_ids import provider_id
 from relay.chat.parts import Part, as_content, parts_of
 from relay.chat.reasoning import restore_reasoning
 from relay.messages import (
+    RESULT_CONTENT,
     AssistantMessage,
-    Message,
     Request,
     SystemMessage,
     Text,
@@ -23,10 +19,12 @@ from relay.messages import (
     ToolResult,
     ToolUse,
     UserMessage,
+    decode,
 )
 from relay.notices import as_reminder, notice_text
 from shared.wire import Json
 
+_QUOTE = ord('"')
 _MEDIA_FOLLOWS = "[The attachment is in the next user message.]"
 
 
@@ -34,19 +32,21 @@ def chat_messages(request: Request) -> list[Json]:
     system = as_content(parts_of(request.system or ""))
     messages: list[Json] = [{"role": "system", "content": system}] if system else []
     # Neighbours on one side are merged, since many chat templates demand that the sides alternate.
-    for by_assistant, turn in groupby(request.messages, _is_by_assistant):
-        if by_assistant:
-            messages.append(_assistant_turn(cast("Iterable[AssistantMessage]", turn)))
+    prompts: list[UserMessage | SystemMessage] = []
+    replies: list[AssistantMessage] = []
+    for message in request.messages:
+        if isinstance(message, AssistantMessage):
+            replies.append(message)
+        elif replies:
+            messages += *_user_turn(prompts), _assistant_turn(replies)
+            prompts, replies = [message], []
         else:
-            messages += _user_turn(cast("Iterable[UserMessage | SystemMessage]", turn))
-    return messages
+            prompts.append(message)
+    messages += _user_turn(prompts)
+    return [*messages, _assistant_turn(replies)] if replies else messages
 
 
-def _is_by_assistant(message: Message) -> bool:
-    return isinstance(message, AssistantMessage)
-
-
-def _assistant_turn(turn: Iterable[AssistantMessage]) -> Json:
+def _assistant_turn(turn: list[AssistantMessage]) -> Json:
     texts: list[str] = []
     calls: dict[str, Json] = {}
     thoughts: list[Thinking] = []
@@ -68,7 +68,7 @@ def _assistant_turn(turn: Iterable[AssistantMessage]) -> Json:
     return chat
 
 
-def _user_turn(turn: Iterable[UserMessage | SystemMessage]) -> list[Json]:
+def _user_turn(turn: list[UserMessage | SystemMessage]) -> list[Json]:
     """One tool message for each result, then one user message with all the rest."""
     results: list[Json] = []
     parts: list[Part] = []
@@ -80,7 +80,10 @@ def _user_turn(turn: Iterable[UserMessage | SystemMessage]) -> list[Json]:
             continue
         parts += words
         words = []
-        for block in [Text(message.content)] if isinstance(message.content, str) else message.content:
+        if isinstance(message.content, str):
+            words.append(message.content)
+            continue
+        for block in message.content:
             if isinstance(block, ToolResult):
                 result, media = _tool_message(block)
                 results.append(result)
@@ -94,9 +97,11 @@ def _user_turn(turn: Iterable[UserMessage | SystemMessage]) -> list[Json]:
 def _tool_message(result: ToolResult) -> tuple[Json, list[Part]]:
     """A tool message holds text only, so images and files are returned for the user message after it."""
     call_id = provider_id(result.tool_use_id)
+    if memoryview(result.content)[0] == _QUOTE and not result.is_error:
+        return {"role": "tool", "tool_call_id": call_id, "content": result.content}, []
     texts: list[str] = []
     media: list[Part] = []
-    for part in parts_of(result.content or ""):
+    for part in parts_of(decode(RESULT_CONTENT, result.content, "tool_result.content") or ""):
         if not isinstance(part, str):
             media.append(part)
             texts.append(_MEDIA_FOLLOWS)

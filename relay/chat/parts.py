@@ -29,6 +29,8 @@ def parts_of(content: str | Iterable[Content]) -> list[Part]:
 
 def as_content(parts: list[Part]) -> str | list[Json]:
     """Text alone becomes one string, the only form that every server takes."""
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return parts[0]
     texts = [part for part in parts if isinstance(part, str)]
     if len(texts) == len(parts):
         return "\n\n".join(filter(None, texts))

@@ -10,13 +10,12 @@ from relay.chat.delivery import deliver_stream, deliver_whole, read_error
 from relay.chat.failures import http_failure
 from relay.chat.reply import Reply
 from relay.chat.request import chat_request
-from relay.messages import Request, decode
+from relay.messages import ANY_OBJECT, REQUEST, decode
 from relay.settings import RelaySettings
 from relay.upstream import chat_url, end_to_end, send
 from shared import sse
 from shared.errors import ApiError
 from shared.tokens import estimate_tokens
-from shared.wire import Json
 
 _ANTHROPIC_HEADERS = ("anthropic-", "x-api-key", "x-stainless-", "authorization")
 
@@ -37,7 +36,7 @@ class TranslatingProxy:
         raise ApiError(404, "route", "the relay serves only POST /v1/messages and its /count_tokens")
 
     async def _translate(self, http: web.BaseRequest, body: bytes) -> web.StreamResponse:
-        request = decode(body, Request)
+        request = decode(REQUEST, body)
         translated = msgspec.json.encode(chat_request(request, self._settings, self._cache_key))
         headers = end_to_end(http.headers, without=_ANTHROPIC_HEADERS)
         headers["Content-Type"] = "application/json"
@@ -59,4 +58,4 @@ class TranslatingProxy:
 
 
 def _estimate(body: bytes) -> int:
-    return estimate_tokens(decode(body, Json))
+    return estimate_tokens(decode(ANY_OBJECT, body))

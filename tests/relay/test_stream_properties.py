@@ -1,0 +1,118 @@
+"""Any upstream stream gives a legal event sequence or an error, and never part of a tool call."""
+
+import json
+
+import msgspec
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from relay.chat.reply import Reply
+from relay.chat.stream import StreamParser
+from relay.messages import Request
+from shared import sse
+from shared.errors import ApiError
+from tests.relay.support import DONE, Answer, call, chunk, frame, judge, request
+
+REQUEST = msgspec.convert(request(), Request)
+WORDS = st.text('ab é😀"\\\n{}', min_size=1, max_size=6)
+FIELDS = st.sampled_from(
+    "choices delta content reasoning reasoning_details tool_calls function name arguments index id type "
+    "text finish_reason usage prompt_tokens error extra_content stop_reason".split()
+)
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | WORDS | st.sampled_from(["stop", "{}", "reasoning.text"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(FIELDS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@st.composite
+def streams(draw):
+    """A sound stream's frames, with the text and the calls that it holds."""
+    prose = draw(st.lists(st.tuples(st.sampled_from(["content", "reasoning_content"]), WORDS), max_size=4))
+    inputs = draw(st.lists(st.dictionaries(WORDS, WORDS | st.integers(), max_size=2), max_size=3))
+    frames, queues = [], [[chunk(**{field: words}) for field, words in prose]]
+    for index, value in enumerate(inputs):
+        first, *rest = draw(splits(json.dumps(value, ensure_ascii=False)))
+        queues.append(
+            [call(first, name=f"t{index}", id="t:0", index=index), *(call(r, index=index) for r in rest)]
+        )
+    while queues := [queue for queue in queues if queue]:
+        frames.append(queues[draw(st.integers(0, len(queues) - 1))].pop(0))
+    frames += [chunk("stop"), b": comment\n\n", frame({"choices": [], "usage": {"prompt_tokens": 1}}), DONE]
+    text = "".join(words for field, words in prose if field == "content")
+    return frames, text, {f"t{index}": value for index, value in enumerate(inputs)}
+
+
+@st.composite
+def splits(draw, whole):
+    cuts = sorted(draw(st.sets(st.integers(0, len(whole)), max_size=6)) | {0, len(whole)})
+    return [whole[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+
+
+def translate(pieces):
+    reply = Reply(REQUEST, lambda: 1)
+    parser, events = StreamParser(reply), []
+    try:
+        for piece in pieces:
+            parser.feed(piece)
+            events += reply.events.take()
+            if reply.complete:
+                break
+        else:
+            parser.close()
+        events += reply.events.take()
+    except ApiError as error:
+        events += [*reply.events.take(), error.envelope()]
+    message, error = judge(Answer(200, {}, b"".join(map(sse.frame, events))).events)
+    text = "".join(block.get("text", "") for block in message["content"])
+    return text, {b["name"]: b["input"] for b in message["content"] if b["type"] == "tool_use"}, error
+
+
+@given(streams(), st.sampled_from([b"\n", b"\r\n", b"\r"]), st.data())
+def test_splitting_and_line_ends_change_nothing(stream, line_end, data):
+    frames, text, calls = stream
+    whole = b"".join(frames).replace(b"\n", line_end)
+    assert translate(data.draw(splits(whole))) == (text, calls, None)
+    assert translate(bytes([byte]) for byte in whole) == (text, calls, None)
+
+
+@settings(max_examples=15)
+@given(streams())
+def test_a_cut_at_any_byte_gives_an_error_and_no_call(stream):
+    frames, text, _ = stream
+    whole = b"".join(frames).rstrip()
+    for cut in range(len(whole)):
+        kept, calls, error = translate([whole[:cut]])
+        assert error and not calls and text.startswith(kept)
+
+
+@given(streams(), st.data())
+def test_damaged_bytes_give_a_legal_sequence_whatever_the_split(stream, data):
+    whole = bytearray(b"".join(stream[0]))
+    for _ in range(data.draw(st.integers(1, 3))):
+        at = data.draw(st.integers(0, len(whole)))
+        whole[at : at + data.draw(st.integers(0, 3))] = data.draw(st.binary(max_size=3))
+    text, calls, error = translate([bytes(whole)])
+    assert not (error and calls)
+    assert translate(data.draw(splits(bytes(whole)))) == (text, calls, error)
+
+
+@given(streams(), st.data())
+def test_a_frame_that_lost_its_end_never_gives_part_of_a_call(stream, data):
+    frames, _, expected = stream
+    at = data.draw(st.integers(0, len(frames) - 1))
+    frames[at] = frames[at][: data.draw(st.integers(len(b"data: {"), len(frames[at])))]
+    _, calls, error = translate(frames)
+    assert calls == ({} if error else expected)
+
+
+@given(streams(), st.data())
+def test_lost_repeated_and_foreign_frames_give_a_legal_sequence(stream, data):
+    frames = stream[0]
+    deltas = st.dictionaries(FIELDS, JUNK, max_size=2).map(lambda delta: chunk(**delta))
+    intruders = st.sampled_from(frames[:]) | JUNK.map(frame) | deltas
+    at = data.draw(st.integers(0, len(frames)))
+    frames[at : at + data.draw(st.integers(0, 2))] = data.draw(st.lists(intruders, max_size=2))
+    _, calls, error = translate(frames)
+    assert not (error and calls)
