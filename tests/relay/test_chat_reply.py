@@ -70,8 +70,12 @@ async def test_pings_and_nothing_of_the_call_are_sent_while_arguments_are_buffer
         [call('{"n":', name="a", id="x"), call('{"n":2}', name="b", id="y"), call("1}", id="x")],
         [call('{"n":1}', name="a", id="x", index=0), call('{"n":2}', name="b", id="y", index=0)],
         [call('{"n":1}', name="a", id="x", index=0), call({"n": 2}, name="b", id="x", index=1)],
-        [call(id="x", index=0), call('{"n"', name="a", index=0), call(":1}", name="a", id="", index=0)]
-        + [call('{"n":2}', name="b", id="y", index=7)],
+        [
+            call(id="x", index=0),
+            call('{"n"', name="a", index=0),
+            call(":1}", name="a", id="", index=0),
+            call('{"n":2}', name="b", id="y", index=7),
+        ],
     ],
     ids=["no index", "no index, interleaved", "always index 0", "one id twice", "repeated name"],
 )

@@ -1,11 +1,13 @@
 """Any upstream stream gives a legal event sequence or an error, and never part of a tool call."""
 
 import json
+from itertools import pairwise
 
 import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from relay.chat.chunks import CallFragment, Choice, Chunk, Delta, Function, Usage
 from relay.chat.reply import Reply
 from relay.chat.stream import StreamParser
 from relay.messages import Request
@@ -15,10 +17,8 @@ from tests.relay.support import DONE, Answer, call, chunk, frame, judge, request
 
 REQUEST = msgspec.convert(request(), Request)
 WORDS = st.text('ab é😀"\\\n{}', min_size=1, max_size=6)
-FIELDS = st.sampled_from(
-    "choices delta content reasoning reasoning_details tool_calls function name arguments index id type "
-    "text finish_reason usage prompt_tokens error extra_content stop_reason".split()
-)
+SHAPES = (Chunk, Choice, Delta, CallFragment, Function, Usage)
+FIELDS = st.sampled_from([name for shape in SHAPES for name in shape.__struct_fields__])
 JUNK = st.recursive(
     st.none() | st.booleans() | st.integers() | WORDS | st.sampled_from(["stop", "{}", "reasoning.text"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(FIELDS, inner, max_size=3),
@@ -47,7 +47,7 @@ def streams(draw):
 @st.composite
 def splits(draw, whole):
     cuts = sorted(draw(st.sets(st.integers(0, len(whole)), max_size=6)) | {0, len(whole)})
-    return [whole[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [whole[start:end] for start, end in pairwise(cuts)]
 
 
 def translate(pieces):
