@@ -2,7 +2,14 @@
 
 from collections import Counter as Tally
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    generate_latest,
+)
 
 from actors.lifecycle import State
 from shared.wire import Json
@@ -13,13 +20,16 @@ _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
 
 class Metrics:
     def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
         self._models: set[str] = set()
         own: Json = {"namespace": "doppelclaude", "registry": self._registry}
         self._requests = Counter("requests", "Messages requests", ["kind", "sync", "outcome"], **own)
         self._tokens = Counter("tokens", "Tokens that upstream reported", ["model", "type"], **own)
+        self._rebuilds = Counter("rebuilds", "Lanes rebuilt from the client's history", ["reason"], **own)
         self._closes = Counter("runtime_closes", "Lanes closed", ["reason"], **own)
         self._lanes = Gauge("lanes", "Lanes now", ["state"], **own)
+        self._plan = Gauge("plan_used_ratio", "The share of a plan window that is used", ["window"], **own)
         self._duration = Histogram("request_seconds", "Whole requests", ["sync"], buckets=_SECONDS, **own)
         self._first = Histogram(
             "first_token_seconds", "To the first token", ["sync"], buckets=_SECONDS, **own
@@ -32,6 +42,8 @@ class Metrics:
             return
         sync = record.get("sync") or "none"
         self._requests.labels(record.get("requestKind") or "none", sync, record["category"] or "ok").inc()
+        if sync == "rebuild":
+            self._rebuilds.labels(record["reason"]).inc()
         self._duration.labels(sync).observe(record["durationMs"] / 1000)
         if record["firstTokenMs"] is not None:
             self._first.labels(sync).observe(record["firstTokenMs"] / 1000)
@@ -39,10 +51,14 @@ class Metrics:
             if tokens:
                 self._tokens.labels(self._label(record["resolvedModel"]), kind).inc(tokens)
 
-    def render(self, lanes: list[Json]) -> bytes:
+    def render(self, lanes: list[Json], plan: list[Json]) -> bytes:
         tally = Tally(lane["state"] for lane in lanes)
         for state in (state.name.lower() for state in State if state is not State.NEW):
             self._lanes.labels(state).set(tally[state])
+        self._plan.clear()
+        for window in plan:
+            if window["utilization"] is not None:
+                self._plan.labels(window["window"]).set(window["utilization"])
         return generate_latest(self._registry)
 
     def _label(self, model: str) -> str:

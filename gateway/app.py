@@ -26,7 +26,7 @@ def application(
     async def get_sdk_models(_: web.Request) -> web.Response:
         return json_response(sdk_models)
 
-    keyless = [web.get("/healthz", status.health)]
+    keyless = [web.get("/healthz", status.health), *status.page_routes()]
     keyless_paths = {route.path for route in keyless}
 
     @web.middleware
