@@ -1,0 +1,36 @@
+"""One tiny request through the daemon's own actors, with no socket: `doctor --live`."""
+
+import msgspec
+
+from actors.channel import Channel
+from actors.gateway import Gateway
+from actors.logger import Logger
+from actors.messages import Admit, Close
+from actors.sinks import Sinks
+from actors.stage import Limits, Stage
+from actors.turn import Turn
+from gateway.prepare import prepare
+from gateway.startup import Footing
+
+_ONE_ATTEMPT = Limits(runtimes=1, spares=0, idle_ttl=1, request_timeout=60, retries=0)
+
+
+async def try_upstream(footing: Footing) -> str:
+    """The model that answered. Raises the ApiError that a client would have got."""
+    catalog = footing.catalog
+    model = catalog.aliases.get("haiku") or next(iter(catalog.names))
+    body = msgspec.json.encode(
+        {"model": model, "max_tokens": 16, "messages": [{"role": "user", "content": "Say ok."}]}
+    )
+    turn = Turn("doctor", prepare(body, None, catalog), Channel(False), body)
+    stage = Stage(Gateway, Logger, _ONE_ATTEMPT, footing.site, Sinks([], None, None))
+    try:
+        stage.post(stage.gateway, Admit(turn))
+        while turn.channel.ending is None:
+            await turn.channel.take()
+    finally:
+        stage.post(stage.gateway, Close("shutdown"))
+        await stage.settled()
+    if error := turn.channel.ending.error:
+        raise error
+    return model
