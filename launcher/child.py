@@ -3,13 +3,13 @@
 import os
 import re
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 
 _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT}
 _FORWARDED = {*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM}
-_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _PR_SET_CHILD_SUBREAPER = 36
 # Notes the command's process id, in bubblewrap's wording. Its input ends only if the launcher is killed.
 _WATCHDOG = """
@@ -24,7 +24,13 @@ class Signals:
     def __init__(self) -> None:
         self.forwarded = {number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN}
         signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS drops a signal that has no handler
-        self.mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*self.forwarded, signal.SIGCHLD})
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*self.forwarded, signal.SIGCHLD})
+
+    def release(self) -> None:
+        """For a new process, just before it becomes the command."""
+        if signal.SIGINT in self.forwarded:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
 
     def pending(self) -> int | None:
         return min(signal.sigpending() & self.forwarded, default=None)
@@ -52,34 +58,36 @@ def supervise(
 ) -> int:
     """Returns the command's exit code, or 128 plus the number of the signal that ended it."""
 
-    def spawn(path: str | Path, words: Sequence[str]) -> int:
-        closed = [] if stdin else [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
-        return os.posix_spawn(
-            path,
-            list(words),
-            environment,
-            file_actions=closed,
-            setsigmask=signals.mask,
-            setsigdef=_IGNORED_BY_PYTHON,
+    def start(path: str | Path, words: Sequence[str], before_exec: Callable[[], object]) -> Popen[bytes]:
+        # Descriptors that our own caller left open are the command's to use.
+        return Popen(
+            words,
+            executable=path,
+            env=environment,
+            stdin=None if stdin else DEVNULL,
+            close_fds=False,
+            preexec_fn=before_exec,
         )
 
+    def announce() -> None:
+        os.write(watchdog, b'"child-pid": %d\n' % os.getpid())
+        signals.release()
+
+    # The new process tells the watchdog of itself, so there is no moment in which our death goes unnoticed.
     with _watchdog(claims) as watchdog:
         if early := signals.pending():
             return 128 + early
         if not bubblewrap:
-            pid = spawn(program, command)
-            with suppress(BrokenPipeError):
-                os.write(watchdog, b'"child-pid": %d\n' % pid)
-            return _wait(pid, pid, signals)
+            process = start(program, command, announce)
+            return _wait(process.pid, process.pid, signals)
         _adopt_orphans()
         reader, writer = os.pipe()
         with os.fdopen(reader, "rb") as status:
-            # Bubblewrap tells the watchdog itself, so there is no moment in which our death goes unnoticed.
             with _inheritable(os.dup(watchdog)) as info_fd, _inheritable(writer) as status_fd:
                 reports = ["--info-fd", info_fd, "--json-status-fd", status_fd]
-                monitor = spawn(bubblewrap[0], [*bubblewrap, *reports, "--", *command])
+                monitor = start(bubblewrap[0], [*bubblewrap, *reports, "--", *command], signals.release)
             started = re.search(rb'"child-pid": (\d+)', status.readline())
-            return _wait(int(started[1]) if started else monitor, monitor, signals)
+            return _wait(int(started[1]) if started else monitor.pid, monitor.pid, signals)
 
 
 def _wait(pid: int, monitor: int, signals: Signals) -> int:

@@ -7,6 +7,7 @@ import yaml
 
 from launcher.content import join_texts, read_text
 from launcher.errors import LaunchError
+from shared.providers.yaml_text import ShallowLoader
 
 MAX_CHARACTERS = 64 * 1024
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
@@ -36,7 +37,7 @@ def _read(path: Path) -> tuple[Entries, str]:
     if len(fenced[1]) > MAX_CHARACTERS:
         raise LaunchError(f"{path}: the front matter is larger than {MAX_CHARACTERS // 1024} KiB")
     try:
-        root = yaml.compose(fenced[1], yaml.SafeLoader)
+        root = yaml.compose(fenced[1], ShallowLoader)
     except yaml.MarkedYAMLError as error:
         line = (
             text.count("\n", 0, fenced.start(1)) + (error.problem_mark.line if error.problem_mark else 0) + 1

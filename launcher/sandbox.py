@@ -59,9 +59,8 @@ def with_transcripts(sandbox: Sandbox, environ: Mapping[str, str]) -> Sandbox:
     if not storage.refusal(checkpoints):
         writable = sandbox.writable | {checkpoints: TMP / checkpoints.name}
         sandbox = sandbox._replace(writable=writable, stubs=[*sandbox.stubs, Stub(checkpoints, mode=0o700)])
-    if (name := environ.get(storage.SIDECAR_VARIABLE)) and not storage.refusal(
-        sidecar := Path(name).absolute()
-    ):
+    sidecar = storage.sidecar_path(environ)
+    if sidecar and not storage.refusal(sidecar.parent, sidecar.name):
         # Only the file: its directory may be the home directory.
         readable = sandbox.readable + [sidecar.parent] * (TMP in sidecar.parent.parents)
         sandbox = sandbox._replace(

@@ -1,7 +1,6 @@
 """Warnings about a set-up that works, but probably not as its owner means."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 from launcher.content import parse_settings, read_text
 from launcher.context import Injection, Places
@@ -22,10 +21,10 @@ def find_surprises(
     warnings = [*_inherited_endpoints(provider, environment), *_broken_local_settings(places)]
     if not injections:
         warnings.append(f"no AGENTS.md or skills in this project or in {places.agents}; nothing is injected")
-    if captures and (sidecar := environment.get(storage.SIDECAR_VARIABLE)):
-        for path in (Path(sidecar), storage.checkpoint_directory(environment) / "any.offset"):
-            if refusal := storage.refusal(path):
-                warnings.append(f"the transcript cannot be saved: {refusal}")
+    if captures and (sidecar := storage.sidecar_path(environment)):
+        checkpoints = storage.checkpoint_directory(environment)
+        if refusal := storage.refusal(sidecar.parent, sidecar.name) or storage.refusal(checkpoints):
+            warnings.append(f"the transcript cannot be saved: {refusal}")
     return warnings
 
 

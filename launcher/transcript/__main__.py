@@ -70,9 +70,9 @@ def _whole_lines(transcript: Path, offset: int) -> Iterator[tuple[bytes, int]]:
 
 
 def _record(frames: list[bytes]) -> None:
-    if frames and (sidecar := os.environ.get(storage.SIDECAR_VARIABLE)):
+    if frames and (sidecar := storage.sidecar_path(os.environ)):
         with suppress(OSError):
-            storage.append(Path(sidecar), b"".join(frame + b"\n" for frame in frames))
+            storage.append(sidecar, b"".join(frame + b"\n" for frame in frames))
 
 
 def _show(frames: list[bytes]) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from launcher.content import Content
-from launcher.transcript.storage import TERMINAL_VARIABLE
+from launcher.transcript.storage import SIDECAR_VARIABLE, TERMINAL_VARIABLE, sidecar_path
 
 NAME = "doppelclaude-transcript"
 _PLUGINS_VARIABLE = "CLAUDE_CODE_PLUGIN_DIRS"
@@ -32,6 +32,8 @@ def plugin_variables(workspace: Path, environ: Mapping[str, str], *, sandboxed: 
         path for path in environ.get(_PLUGINS_VARIABLE, "").split(":") if path and Path(path).name != NAME
     ]
     variables = {_PLUGINS_VARIABLE: ":".join([*others, str(workspace / NAME)])}
+    if sidecar := sidecar_path(environ):  # made absolute, since hooks run wherever the session has moved to
+        variables[SIDECAR_VARIABLE] = str(sidecar)
     if terminal := _terminal(sandboxed):
         variables[TERMINAL_VARIABLE] = terminal
     return variables

@@ -18,6 +18,11 @@ class UnsafeStorage(OSError):
     pass
 
 
+def sidecar_path(environ: Mapping[str, str]) -> Path | None:
+    name = environ.get(SIDECAR_VARIABLE)
+    return Path(name).absolute() if name else None
+
+
 def checkpoint_directory(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("TMPDIR") or "/tmp", f"agedum-claude-transcript-{os.getuid()}")
 
@@ -61,14 +66,14 @@ def append(path: Path, data: bytes) -> None:
         os.write(file, data)
 
 
-def refusal(path: Path) -> str | None:
-    """Why `append` would refuse the path; found without creating anything."""
+def refusal(directory: Path, name: str | None = None) -> str | None:
+    """Why the directory, or a file in it, would be refused; found without creating anything."""
     try:
-        with (
-            private_directory(path.parent, create=False) as parent,
-            private_file(parent, path.name, os.O_RDONLY),
-        ):
-            return None
+        with private_directory(directory, create=False) as parent:
+            if name:
+                with private_file(parent, name, os.O_RDONLY):
+                    pass
+        return None
     except FileNotFoundError:
         return None
     except UnsafeStorage as error:

@@ -95,7 +95,7 @@ def _extra_variable(name: str, dotted: str) -> Check:
 
 
 def _fold(value: object, key: str) -> None:
-    if not isinstance(value, bool) and value != "inline":
+    if not isinstance(value, bool) and value not in ("inline", ""):
         raise Invalid(key, 'must be true, false or "inline"')
 
 

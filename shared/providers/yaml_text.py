@@ -2,26 +2,43 @@
 
 import yaml
 
+MAX_BRACKETS = 32
 MAX_VALUES = 50_000  # counted through aliases, with which a few lines can stand for billions
 _TAG = "tag:yaml.org,2002:"
 _JSON_TAGS = {_TAG + kind for kind in ("null", "bool", "int", "float", "str", "seq", "map", "merge")}
 _TEXT_MAPS = ("extraEnv", "env", "headers")
 
 
+class ShallowLoader(yaml.SafeLoader):
+    """Gives up on deep brackets at once: the scanner takes seconds over them, and the C loader crashes."""
+
+    def fetch_flow_collection_start(self, TokenClass: type) -> None:
+        if self.flow_level > MAX_BRACKETS:
+            raise RecursionError
+        super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
+
+
 def parse(text: str) -> object:
     """Raises ValueError without the offending line, which may hold a secret."""
     try:
-        loader = yaml.SafeLoader(text)  # not the C loader: deep nesting overflows its stack
+        loader = ShallowLoader(text)
         if (root := loader.get_single_node()) is None:
             return None
         _tidy(root)
-        return loader.construct_document(root)
+        return _construct(loader, root)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         raise ValueError(f"invalid YAML{place}: {error.problem}") from None
     except yaml.YAMLError:
         raise ValueError("invalid YAML: it holds a control character") from None
+
+
+def _construct(loader: yaml.SafeLoader, root: yaml.Node) -> object:
+    try:
+        return loader.construct_document(root)
+    except (ValueError, LookupError):  # as for `!!int x`; the library's own message would quote the value
+        raise ValueError("invalid YAML: a value does not fit its tag") from None
 
 
 def _tidy(root: yaml.Node) -> None:
