@@ -14,6 +14,7 @@ from aiohttp import web
 from relay.admission import admit, read_body
 from relay.chat.proxy import TranslatingProxy
 from relay.fold_proxy import FoldingProxy
+from relay.messages import invalid
 from relay.settings import RelaySettings
 from relay.upstream import open_session
 from shared.errors import ApiError
@@ -67,12 +68,20 @@ async def _answer(proxy: Proxy, capability: str, request: web.BaseRequest) -> we
     try:
         admit(request, capability)
         return await proxy(request, await read_body(request))
-    except ApiError as error:
-        return _refusal(error)
     except Exception as error:
         if request.writer.output_size:
             raise  # too late for a status; aiohttp drops the connection
-        return _refusal(ApiError(500, "internal", f"the relay failed with {type(error).__name__}"))
+        return _refusal(_explained(error))
+
+
+def _explained(error: Exception) -> ApiError:
+    match error:
+        case ApiError():
+            return error
+        case RecursionError():
+            return invalid("the body is nested too deeply")
+        case _:
+            return ApiError(500, "internal", f"the relay failed with {type(error).__name__}")
 
 
 def _refusal(error: ApiError) -> web.Response:

@@ -184,8 +184,6 @@ def decode(decoder: msgspec.json.Decoder[T], data: bytes | Raw, root: str = "$")
         raise invalid(str(error).replace("`$", f"`{root}")) from None
     except UnicodeDecodeError:
         raise invalid("the body is not UTF-8") from None
-    except RecursionError:
-        raise invalid("the body is nested too deeply") from None
 
 
 def invalid(reason: str) -> ApiError:

@@ -37,9 +37,9 @@ async def read_error(answer: aiohttp.ClientResponse) -> bytes:
 
 
 async def deliver_whole(answer: aiohttp.ClientResponse, reply: Reply) -> web.Response:
-    reader = _reader(answer, reply, streamed=False)
+    parser = _parser(answer, reply, streamed=False)
     while not reply.complete:
-        _advance(reader, await _read(answer))
+        _advance(parser, await _read(answer))
     return web.Response(
         body=msgspec.json.encode(gather(reply.events.take())), content_type="application/json"
     )
@@ -49,7 +49,7 @@ async def deliver_stream(
     answer: aiohttp.ClientResponse, reply: Reply, http: web.BaseRequest, ping_interval: float
 ) -> web.StreamResponse:
     """The headers wait for the first event, so that an overflow can still get the status that compacts."""
-    reader = _reader(answer, reply, streamed=True)
+    parser = _parser(answer, reply, streamed=True)
     response = _EventResponse(headers=_STREAM_HEADERS)
     clock = asyncio.get_running_loop().time
     next_ping = clock() + ping_interval
@@ -58,7 +58,7 @@ async def deliver_stream(
             if (piece := await _read_before(answer, next_ping)) is None:
                 reply.events.ping()
             else:
-                _advance(reader, piece)
+                _advance(parser, piece)
             if reply.complete:
                 break
             if events := reply.events.take():
@@ -91,18 +91,18 @@ class _WholeParser:
         self._reply.add_whole(decode_chunk(b"".join(self._pieces)))
 
 
-def _reader(answer: aiohttp.ClientResponse, reply: Reply, *, streamed: bool) -> StreamParser | _WholeParser:
+def _parser(answer: aiohttp.ClientResponse, reply: Reply, *, streamed: bool) -> StreamParser | _WholeParser:
     """Some servers stream, or do not, whatever they are asked."""
     kind = answer.headers.get("Content-Type", "")
     streams = "json" not in kind if streamed else sse.CONTENT_TYPE in kind
     return StreamParser(reply) if streams else _WholeParser(reply)
 
 
-def _advance(reader: StreamParser | _WholeParser, piece: bytes) -> None:
+def _advance(parser: StreamParser | _WholeParser, piece: bytes) -> None:
     if piece:
-        reader.feed(piece)
+        parser.feed(piece)
     else:
-        reader.close()
+        parser.close()
 
 
 async def _read(answer: aiohttp.ClientResponse) -> bytes:

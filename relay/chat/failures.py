@@ -34,7 +34,7 @@ def broken_reply(fault: str) -> ApiError:
 
 def error_in_reply(error: object) -> ApiError:
     """An error inside a 200 reply. Its words may be the model's output, so they are not repeated."""
-    return _overflow(str(error)) or broken_reply("reports an error")
+    return _overflow(str(error)[:DETAIL_LIMIT]) or broken_reply("reports an error")
 
 
 def http_failure(status: int, headers: Mapping[str, str], body: bytes, key: str | None) -> ApiError:

@@ -24,7 +24,6 @@ from relay.messages import (
 from relay.notices import as_reminder, notice_text
 from shared.wire import Json
 
-_QUOTE = ord('"')
 _MEDIA_FOLLOWS = "[The attachment is in the next user message.]"
 
 
@@ -97,7 +96,8 @@ def _user_turn(turn: list[UserMessage | SystemMessage]) -> list[Json]:
 def _tool_message(result: ToolResult) -> tuple[Json, list[Part]]:
     """A tool message holds text only, so images and files are returned for the user message after it."""
     call_id = provider_id(result.tool_use_id)
-    if memoryview(result.content)[0] == _QUOTE and not result.is_error:
+    is_string = memoryview(result.content)[0] == ord('"')
+    if is_string and not result.is_error:
         return {"role": "tool", "tool_call_id": call_id, "content": result.content}, []
     texts: list[str] = []
     media: list[Part] = []
