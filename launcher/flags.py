@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from launcher.content import Content, Executable, parse_settings
 from launcher.context import Injection, Places
+from launcher.workspace import annex_name
 from shared.wire import Json
 
 READ_ADDED_INSTRUCTIONS = {"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1"}
@@ -19,16 +20,31 @@ class Flags(NamedTuple):
     files: dict[Path, Content]
 
 
-def plan_flags(injections: list[Injection], settings: Json, places: Places, workspace: Path) -> Flags:
+def choose_annex(places: Places, workspace: Path, *, interactive: bool) -> Path | None:
+    """Where the added directories go, if not in the workspace.
+
+    An interactive Claude Code 2.1.358 asks at every start whether to trust each directory added from outside
+    the project. Inside the project, the user's one answer about the project covers them.
+    """
+    if interactive and places.project and os.access(places.project, os.W_OK):
+        return places.project / annex_name(workspace)
+    return None
+
+
+def plan_flags(
+    injections: list[Injection], settings: Json, places: Places, workspace: Path, annex: Path | None
+) -> Flags:
     """`settings` is the provider's layer. Claude Code takes one `--settings`, so the two are merged."""
     flags = Flags([], {})
     wanted = [injection for injection in injections if not injection.in_place]
     for scope in ("global", "project"):  # the order in which Claude Code reads the real files
         entries = dict(_entry(i) for i in wanted if i.scope == scope and i.kind in ("instructions", "skill"))
         if entries:
-            flags.files[workspace / scope] = entries
-            # With `=`, or the option would also take the words that follow it.
-            flags.arguments.append(f"--add-dir={workspace / scope}")
+            directory = (annex or workspace) / scope
+            flags.files[directory] = entries
+            flags.arguments.append(f"--add-dir={directory}")  # without `=`, it would take the next words too
+    if annex and flags.files:
+        flags.files[annex / ".gitignore"] = "*\n"
     for injection in wanted:
         if injection.kind == "settings" and isinstance(injection.content, str):
             scripts = [script.source.name for script in wanted if script.kind == "script"]

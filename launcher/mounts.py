@@ -4,7 +4,6 @@ import os
 import stat
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,7 +59,7 @@ def plan_mounts(injections: list[Injection], workspace: Path, environ: Mapping[s
         link = real_parents[injection.target.parent] / injection.target.name
         point = _real(link) if link.is_symlink() else link
         is_directory |= {link: False, point: injection.source.is_dir()}
-        _check_kind(point, is_directory[point])
+        _check_mount_point(point, is_directory[point])
         if injection.kind == "instructions" and hides_own_file(injection):
             mounts.warnings.append(f"{injection.source} hides {injection.target} during this launch")
         if not isinstance(source := injection.content, Path):
@@ -81,12 +80,15 @@ def hides_own_file(injection: Injection) -> bool:
         return False
 
 
-def _check_kind(point: Path, directory: bool) -> None:
-    with suppress(FileNotFoundError):
+def _check_mount_point(point: Path, directory: bool) -> None:
+    try:
         if stat.S_ISDIR(point.stat().st_mode) != directory:
-            raise LaunchError(
-                f"{point} is in the way: it must be a {'directory' if directory else 'file'} or absent"
-            )
+            kind = "directory" if directory else "file"
+            raise LaunchError(f"{point} is in the way: it must be a {kind}, or absent")
+    except FileNotFoundError:
+        parent = next(filter(Path.exists, point.parents))
+        if not os.access(parent, os.W_OK) and parent.exists():  # another launch's stub may just have gone
+            raise LaunchError(f"cannot mount {point}: {parent} is read-only; pass --no-mounts") from None
 
 
 def _real(path: Path) -> Path:

@@ -35,8 +35,9 @@ class Plan(NamedTuple):
     command: list[str]
     environment: dict[str, str]
     workspace: Path
-    files: dict[Path, Content]  # to write into the workspace
+    files: dict[Path, Content]  # to write into the workspace or the annex
     warnings: list[str]
+    annex: Path | None = None  # a directory of this launch inside the project
     bubblewrap: tuple[str, ...] = ()  # the words before the command, if anything is mounted
     stubs: tuple[Stub, ...] = ()
     confinement: sandbox.Sandbox | None = None
@@ -109,7 +110,9 @@ def _with_provider_arguments(plan: Plan, provider: Provider, settings: Json) -> 
 
 
 def _with_flags(plan: Plan, settings: Json) -> Plan:
-    arguments, files = flags.plan_flags(plan.injections, settings, plan.places, plan.workspace)
+    interactive = os.isatty(1) and not plan.request.headless
+    annex = flags.choose_annex(plan.places, plan.workspace, interactive=interactive)
+    arguments, files = flags.plan_flags(plan.injections, settings, plan.places, plan.workspace, annex)
     if not arguments:
         return plan
     command, environment = plan.command, plan.environment | flags.READ_ADDED_INSTRUCTIONS
@@ -119,14 +122,13 @@ def _with_flags(plan: Plan, settings: Json) -> Plan:
         shims = plan.workspace / "bin"
         files[shims / "claude"] = flags.shim(find_claude(environment), arguments)
         environment["PATH"] = os.pathsep.join([str(shims), *os.get_exec_path(environment)])
-    return plan._replace(command=command, environment=environment, files=plan.files | files)
+    return plan._replace(command=command, environment=environment, files=plan.files | files, annex=annex)
 
 
 def _with_sandbox(plan: Plan) -> Plan:
     patterns = [*plan.request.writable, *((plan.provider and plan.provider.sandbox) or ())]
-    confinement = sandbox.plan_sandbox(
-        plan.places, patterns, (plan.workspace, plan.program), plan.environment
-    )
+    needed = (plan.workspace, plan.program, plan.program.parent)  # the program may be a link
+    confinement = sandbox.plan_sandbox(plan.places, patterns, needed, plan.environment)
     if plan.captures:
         confinement = sandbox.with_transcripts(confinement, plan.environment)
     environment = plan.environment | {"TMPDIR": str(sandbox.TMP)}  # any other would be read-only

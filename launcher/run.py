@@ -12,7 +12,7 @@ def run(plan: Plan) -> int:
     signals = Signals()
     environment = plan.environment
     with ExitStack() as stack:
-        claims = stack.enter_context(occupied(plan.workspace, plan.files, plan.stubs))
+        claims = stack.enter_context(occupied(plan.workspace, plan.annex, plan.files, plan.stubs))
         if plan.confinement and plan.confinement.sidecar:
             storage.append(plan.confinement.sidecar, b"")
         if plan.relay:

@@ -4,6 +4,7 @@
         lock                     held while a launch arrives or leaves
         stubs.json               the stubs that launches have made
         <launch>/claims          the paths that this launch needs; locked for as long as it lives
+        <launch>/annex           a link to the launch's directory inside the project, if it has one
 
 A launch whose claims are not locked is dead. Whoever arrives or leaves next clears up after it.
 """
@@ -31,8 +32,14 @@ def choose_workspace(home: Path, environ: Mapping[str, str]) -> Path:
     return registry.absolute() / os.urandom(6).hex()
 
 
+def annex_name(workspace: Path) -> str:
+    return f".doppelclaude-{workspace.name}"
+
+
 @contextmanager
-def occupied(workspace: Path, files: Mapping[Path, Content], needed: Iterable[Stub]) -> Iterator[int]:
+def occupied(
+    workspace: Path, annex: Path | None, files: Mapping[Path, Content], needed: Iterable[Stub]
+) -> Iterator[int]:
     """Keeps the files and stubs in existence. Yields the descriptor whose lock says that the launch lives."""
     registry, needed, claims = workspace.parent, stubs.with_parents(needed), None
     try:
@@ -43,6 +50,9 @@ def occupied(workspace: Path, files: Mapping[Path, Content], needed: Iterable[St
             fcntl.flock(claims, fcntl.LOCK_EX)
             os.write(claims, b"\0".join(bytes(stub.path) for stub in needed))
             stubs.create_missing(needed, registry / _JOURNAL)
+        if annex:
+            (workspace / "annex").symlink_to(annex)
+            annex.mkdir(mode=0o700)
         for path, content in files.items():
             write(path, content)
         yield claims
@@ -87,7 +97,7 @@ def _sweep(registry: Path) -> bool:
     alive = False
     for workspace in filter(Path.is_dir, registry.iterdir()):
         if (claims := _live_claims(workspace)) is None:
-            _remove_tree(workspace)
+            _remove_workspace(workspace)
         else:
             alive = True
             claimed.update(claims)
@@ -102,6 +112,13 @@ def _live_claims(workspace: Path) -> list[str] | None:
         except BlockingIOError:
             return os.fsdecode(claims.read()).split("\0")
     return None
+
+
+def _remove_workspace(workspace: Path) -> None:
+    with suppress(OSError):
+        if (annex := (workspace / "annex").readlink()).name == annex_name(workspace):
+            _remove_tree(annex)
+    _remove_tree(workspace)
 
 
 def _remove_tree(path: Path) -> None:

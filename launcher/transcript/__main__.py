@@ -42,7 +42,7 @@ def _finish_turn(session: str, transcript: Path, last_words: str) -> None:
 
 
 def _read_turn(transcript: Path, offset: int, last_words: str) -> tuple[list[Said], int]:
-    """Claude Code writes its transcript in the background, so the turn's end may be a moment away."""
+    """The transcript may lag behind the hook, so wait a moment for the turn's last words to appear in it."""
     said: list[Said] = []
     deadline = time.monotonic() + FLUSH_WAIT_SECONDS
     while True:

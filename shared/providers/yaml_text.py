@@ -15,7 +15,7 @@ class ShallowLoader(yaml.SafeLoader):
     def fetch_flow_collection_start(self, TokenClass: type) -> None:
         if self.flow_level > MAX_BRACKETS:
             raise RecursionError
-        super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
+        super().fetch_flow_collection_start(TokenClass)
 
 
 def parse(text: str) -> object:

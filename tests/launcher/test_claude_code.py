@@ -3,15 +3,14 @@
 import base64
 import json
 import os
-import pty
 import re
+import select
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
-from diag.upstream import text, thinking, tool_use
+from diag.upstream import Reply, text, thinking, tool_use
 from shared.bundled import bundled_claude
 from tests.launcher.host import both_deliveries, write, write_skill
 
@@ -169,18 +168,28 @@ def test_claude_code_saves_its_state_in_the_sandbox(host, upstream, provide):
 
 
 @every_delivery
-def test_frames_reach_the_terminal(host, upstream, provide, delivery):
-    upstream.script([text("long " * 400)])
-    screen, terminal = pty.openpty()
-    command = [*host.launcher, "p", *delivery, "--run", "hello"]
-    with subprocess.Popen(command, cwd=host.project, env=host.env, stdin=terminal, stdout=terminal):
-        os.close(terminal)
-        shown = b""
-        with suppress(OSError):
-            while chunk := os.read(screen, 65536):
-                shown += chunk
-    os.close(screen)
+def test_an_interactive_session_asks_nothing_and_shows_its_frames(host, upstream, provide, delivery):
+    trusted = {str(host.project): {"hasTrustDialogAccepted": True}}
+    write(host.home / ".claude.json", json.dumps({"hasCompletedOnboarding": True, "projects": trusted}))
+    upstream.respond = lambda _: Reply([text("long " * 400)])
+    untracked = host.git("status", "--porcelain")
+    screen, terminal = os.openpty()
+    command = ["setsid", "--ctty", *host.launcher, "p", *delivery, "--prompt", "hello"]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    process = subprocess.Popen(command, cwd=host.project, env=host.env | {"TERM": "xterm"}, **streams)
+    os.close(terminal)
+    shown = b""
+    try:
+        while not re.search(rb";0;2;3;[^\a]*\a", shown):
+            assert select.select([screen], [], [], 30)[0], shown[-2000:]
+            shown += os.read(screen, 65536)
+        assert host.git("status", "--porcelain") == untracked
+    finally:
+        os.close(screen)  # as when the terminal's window is closed
+        process.wait(30)
 
+    assert [1] * 4 in [[call.raw.decode().count(mark) for mark in MARKS] for call in upstream.calls]
+    assert {path.name for path in host.project.iterdir()} == {".agents", ".git", ".gitignore", "AGENTS.md"}
     pieces = re.findall(rb"\x1b\]7373;agent-transcript;0;(\d+);(\d+);([^\a]*)\a", shown)
     assert [(index, count) for index, count, _ in pieces] == [
         (b"0", b"1"),

@@ -238,6 +238,17 @@ def test_only_targets_that_git_would_stage_get_a_warning(host):
     assert host.shell("true").stderr.endswith(f"add to {host.project}/.gitignore: CLAUDE.md\n")
 
 
+def test_a_read_only_home_and_project_work_without_mounts(host):
+    scratch = host.root / "scratch"
+    scratch.mkdir()
+    host.env["TMPDIR"] = str(scratch)
+    host.launcher[:0] = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", host.home, host.home]
+
+    assert f"{host.project} is read-only; pass --no-mounts" in refusal(host)
+    assert seen(host, "cat $TMPDIR/*/*/project/CLAUDE.md", "--no-mounts") == "PROJECT-RULES\n"
+    assert not list(scratch.iterdir())
+
+
 def test_without_git_the_launch_goes_on(host):
     host.only_programs("bwrap", "sh", "cat")
 

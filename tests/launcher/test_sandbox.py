@@ -29,7 +29,8 @@ def test_listed_paths_expand_and_imply_the_sandbox(host):
 
 
 def test_a_providers_sandbox_applies_even_when_empty(host):
-    write(host.bin / "claude", "#!/bin/sh\ntouch ~/escaped ~/cache/new; exit 0", 0o755)
+    program = write(host.root / "version-1", "#!/bin/sh\ntouch ~/escaped ~/cache/new; exit 0", 0o755)
+    (host.bin / "claude").symlink_to(program)
     (host.home / "cache").mkdir()
     host.provider("empty", sandbox={})
     host.provider("cache", sandbox={"readWrite": ["~/cache"]})
