@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,7 @@ _OFFLINE = {
     "OPENCODE_PURE": "1",
     "npm_config_offline": "true",
 }
+_LISTENING = re.compile(r"listening on (\S+)\n")
 _QUIET = {"share": "disabled", "snapshot": False, "lsp": False, "formatter": False}
 
 
@@ -47,6 +48,14 @@ def default_config(url: str, key: str) -> Json:
         "model": f"{PROVIDER}/{MODEL}",
         "small_model": f"{PROVIDER}/haiku",
     }
+
+
+def until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("OpenCode never got there")
+        time.sleep(0.05)
 
 
 @dataclass(frozen=True)
@@ -75,8 +84,10 @@ class Session:
         """The turn's last assistant message, as `info` and `parts`."""
         return dict(self._call("message", _prompt(parts, fields)))
 
-    def say_without_waiting(self, *parts: str | Json, **fields: object) -> None:
-        self._call("prompt_async", _prompt(parts, fields))
+    def say_without_waiting(self, words: str) -> None:
+        """Returns once the words are in the history."""
+        self._call("prompt_async", _prompt((words,), {}))
+        until(lambda: any(p.get("text") == words for message in self.messages() for p in message["parts"]))
 
     def abort(self) -> None:
         self._call("abort", {})
@@ -87,6 +98,16 @@ class Session:
     def status(self) -> Json:
         """Its `type` is idle, busy or retry."""
         return dict(_call(f"{self.server_url}/session/status").get(self.id, {"type": "idle"}))
+
+    def wait_until_writing(self) -> None:
+        def is_writing() -> bool:
+            last = self.messages()[-1]
+            return last["info"]["role"] == "assistant" and any(p["type"] == "text" for p in last["parts"])
+
+        until(is_writing)
+
+    def wait_until_idle(self) -> None:
+        until(lambda: self.status()["type"] == "idle")
 
     def _call(self, action: str, body: Json | None = None) -> Any:
         return _call(f"{self.server_url}/session/{self.id}/{action}", body)
@@ -129,11 +150,9 @@ class OpenCode:
     def serve(self) -> Iterator[Server]:
         arguments = ["serve", "--hostname", "127.0.0.1", "--port", "0"]
         with self._log.open("w") as log, self._started(arguments, log) as process:
-            deadline = time.monotonic() + PATIENCE
-            while not (listening := re.search(r"listening on (\S+)\n", self._log.read_text())):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"OpenCode did not start: {self._log.read_text().strip()}")
-                time.sleep(0.05)
+            until(lambda: _LISTENING.search(self._log.read_text()) or process.poll() is not None)
+            if not (listening := _LISTENING.search(self._log.read_text())):
+                raise RuntimeError(f"OpenCode did not start: {self._log.read_text().strip()}")
             yield Server(listening[1])
 
     @contextmanager
