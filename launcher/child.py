@@ -79,7 +79,7 @@ def supervise(
             return 128 + early
         if not bubblewrap:
             process = start(program, command, announce)
-            return _wait(process.pid, process.pid, signals)
+            return _wait(process.pid, process, signals)
         _adopt_orphans()
         reader, writer = os.pipe()
         with os.fdopen(reader, "rb") as status:
@@ -87,10 +87,10 @@ def supervise(
                 reports = ["--info-fd", info_fd, "--json-status-fd", status_fd]
                 monitor = start(bubblewrap[0], [*bubblewrap, *reports, "--", *command], signals.release)
             started = re.search(rb'"child-pid": (\d+)', status.readline())
-            return _wait(int(started[1]) if started else monitor.pid, monitor.pid, signals)
+            return _wait(int(started[1]) if started else monitor.pid, monitor, signals)
 
 
-def _wait(pid: int, monitor: int, signals: Signals) -> int:
+def _wait(pid: int, monitor: Popen[bytes], signals: Signals) -> int:
     """Bubblewrap's monitor exits with the command's code, unless a signal to the whole group kills it.
 
     The command may well survive that signal. It then becomes our own child, and we wait for it instead.
@@ -100,7 +100,9 @@ def _wait(pid: int, monitor: int, signals: Signals) -> int:
             with suppress(ProcessLookupError):
                 os.kill(pid, number)
         for ended, code in _ended_children():
-            if ended == pid or (ended == monitor and (code >= 0 or not _is_our_child(pid))):
+            if ended == monitor.pid:
+                monitor.returncode = code
+            if ended == pid or (ended == monitor.pid and (code >= 0 or not _is_our_child(pid))):
                 return code if code >= 0 else 128 - code
 
 

@@ -42,6 +42,17 @@ class Plan(NamedTuple):
     stubs: tuple[Stub, ...] = ()
     confinement: sandbox.Sandbox | None = None
 
+    @property
+    def provider_settings(self) -> Json:
+        return (self.provider.config.get("settings") or {}) if self.provider else {}
+
+    @property
+    def merges_settings(self) -> bool:
+        """Without mounts, the global settings and the provider's must share the one `--settings`."""
+        return bool(self.without_mounts) and any(
+            injection.kind == "settings" for injection in self.injections
+        )
+
 
 def plan_launch(request: Request, provider: Provider | None, environ: Mapping[str, str]) -> Plan:
     environment = provider.apply(environ) if provider else dict(environ)
@@ -70,19 +81,15 @@ def plan_launch(request: Request, provider: Provider | None, environ: Mapping[st
         files={},
         warnings=find_surprises(provider, places, injections, environment, captures=captures),
     )
-    settings = (provider.config.get("settings") or {}) if provider else {}
-    merges_settings = bool(without_mounts) and any(injection.kind == "settings" for injection in injections)
+    own_settings = any(word.partition("=")[0] == "--settings" for word in request.words)
+    if own_settings and (plan.provider_settings or plan.merges_settings):
+        plan.warnings.append("Claude Code takes only the last --settings, so yours replaces the others")
     if provider:
-        plan = _with_provider_arguments(plan, provider, {} if merges_settings else settings)
-    if (settings or merges_settings) and any(w.partition("=")[0] == "--settings" for w in request.words):
-        plan.warnings.append(
-            "Claude Code takes only the last --settings, so yours replaces the configured ones"
-        )
+        plan = _with_provider_arguments(plan, provider)
     if captures:
-        plan.files.update(plugin.plugin_files(plan.workspace))
-        environment.update(plugin.plugin_variables(plan.workspace, environment, sandboxed=sandboxed))
+        plan = _with_hooks(plan, sandboxed)
     if without_mounts:
-        return _with_flags(plan, settings if merges_settings else {})
+        return _with_flags(plan)
     if sandboxed:
         plan = _with_sandbox(plan)
     if bubblewrap and (injections or sandboxed):
@@ -101,15 +108,23 @@ def _relay_settings(environment: Mapping[str, str]) -> "RelaySettings | None":
         raise LaunchError(str(error)) from None
 
 
-def _with_provider_arguments(plan: Plan, provider: Provider, settings: Json) -> Plan:
+def _with_provider_arguments(plan: Plan, provider: Provider) -> Plan:
     from launcher.arguments import provider_arguments
 
     servers = provider.config.get("mcpServers") or {}
+    settings = {} if plan.merges_settings else plan.provider_settings
     arguments, files = provider_arguments(servers, settings, plan.request, plan.workspace)
     return plan._replace(command=plan.command + arguments, files=plan.files | files)
 
 
-def _with_flags(plan: Plan, settings: Json) -> Plan:
+def _with_hooks(plan: Plan, sandboxed: bool) -> Plan:
+    variables = plugin.plugin_variables(plan.workspace, plan.environment, sandboxed=sandboxed)
+    files = plugin.plugin_files(plan.workspace)
+    return plan._replace(environment=plan.environment | variables, files=plan.files | files)
+
+
+def _with_flags(plan: Plan) -> Plan:
+    settings = plan.provider_settings if plan.merges_settings else {}
     interactive = os.isatty(1) and not plan.request.headless
     annex = flags.choose_annex(plan.places, plan.workspace, interactive=interactive)
     arguments, files = flags.plan_flags(plan.injections, settings, plan.places, plan.workspace, annex)

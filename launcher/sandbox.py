@@ -26,12 +26,12 @@ class Sandbox(NamedTuple):
     sidecar: Path | None = None  # to create before it is mounted
 
     def arguments(self) -> list[str]:
-        binds = {path: ("--ro-bind", path) for path in self.readable if not self._grants(path)}
+        binds = {path: ("--ro-bind", path) for path in self.readable if not self.grants(path)}
         binds |= {inside: ("--bind", host) for host, inside in self.writable.items()}
         # Sorted, so that no directory is mounted over something inside it.
         return [str(word) for inside, bind in sorted(binds.items()) for word in (*bind, inside)]
 
-    def _grants(self, path: Path) -> bool:
+    def grants(self, path: Path) -> bool:
         return any(path.is_relative_to(granted) for granted in self.writable.values())
 
 
@@ -57,8 +57,10 @@ def with_transcripts(sandbox: Sandbox, environ: Mapping[str, str]) -> Sandbox:
     """Let the hook reach its storage on the host, unless that is unsafe and would be refused anyway."""
     checkpoints = storage.checkpoint_directory(environ).absolute()
     if not storage.refusal(checkpoints):
-        writable = sandbox.writable | {checkpoints: TMP / checkpoints.name}
-        sandbox = sandbox._replace(writable=writable, stubs=[*sandbox.stubs, Stub(checkpoints, mode=0o700)])
+        inside = TMP / checkpoints.name
+        on_host = {checkpoints, inside} if sandbox.grants(inside) else {checkpoints}  # if /tmp is the host's
+        stubs = [*sandbox.stubs, *(Stub(path, mode=0o700) for path in on_host)]
+        sandbox = sandbox._replace(writable=sandbox.writable | {checkpoints: inside}, stubs=stubs)
     sidecar = storage.sidecar_path(environ)
     if sidecar and not storage.refusal(sidecar.parent, sidecar.name):
         # Only the file: its directory may be the home directory.

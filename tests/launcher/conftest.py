@@ -10,6 +10,8 @@ def bare_host(tmp_path):
 
 
 @pytest.fixture
-def host(bare_host):
-    require_bubblewrap()
+def host(bare_host, request):
+    parameters = request.node.callspec.params if hasattr(request.node, "callspec") else {}
+    if parameters.get("delivery") != ["--no-mounts"]:
+        require_bubblewrap()
     return bare_host.with_sources()

@@ -13,6 +13,7 @@ import pytest
 from diag.upstream import Reply, text, thinking, tool_use
 from shared.bundled import bundled_claude
 from tests.launcher.host import both_deliveries, write, write_skill
+from tests.support.programs import require
 
 every_delivery = pytest.mark.parametrize(
     "delivery", [[], ["--no-mounts"], ["--sandbox"]], ids=["mounts", "flags", "sandbox"]
@@ -174,7 +175,7 @@ def test_an_interactive_session_asks_nothing_and_shows_its_frames(host, upstream
     upstream.respond = lambda _: Reply([text("long " * 400)])
     untracked = host.git("status", "--porcelain")
     screen, terminal = os.openpty()
-    command = ["setsid", "--ctty", *host.launcher, "p", *delivery, "--prompt", "hello"]
+    command = [require("setsid"), "--ctty", *host.launcher, "p", *delivery, "--prompt", "hello"]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
     process = subprocess.Popen(command, cwd=host.project, env=host.env | {"TERM": "xterm"}, **streams)
     os.close(terminal)

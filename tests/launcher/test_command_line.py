@@ -90,6 +90,7 @@ def test_settings_of_the_users_own_warn_that_they_replace_the_providers(bare_hos
         {"mcpServers": {"s": {"url": f"https://mcp.example/?k={SECRET}"}}},
         {"mcpServers": {"s": {"url": "https://mcp.example", "headers": {"X": f"Bearer {SECRET}"}}}},
         {"settings": {"env": {"X": SECRET}}},
+        {"settings": {"apiKeyHelper": f"echo {SECRET}"}},
         {"settings": {"large": [SECRET] * 8000}},
     ],
 )

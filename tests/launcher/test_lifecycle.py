@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 from tests.launcher.host import Host, both_deliveries, require_bubblewrap, write
-from tests.support.programs import ROOT, eventually, unavailable
+from tests.support.programs import ROOT, eventually, require, unavailable
 
 SHOW_CONTEXT = "cat CLAUDE.md ~/.claude/CLAUDE.md ~/.claude/settings.json; ls .claude/skills/review"
 CONTEXT = "PROJECT-RULES\nGLOBAL-RULES\n{}\nSKILL.md\n"
@@ -68,6 +68,7 @@ def test_the_command_decides_what_a_signal_means(host, delivery, send, number):
 
 
 @both_deliveries
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_command_starts_with_no_signal_blocked_or_newly_ignored(host, delivery):
     command = ["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]
     usual = subprocess.check_output(command, text=True)
@@ -87,7 +88,7 @@ def test_ctrl_c_reaches_the_command_once(host, delivery):
         "    print('interrupt from', info.si_pid, flush=True)"
     )
     keyboard, terminal = os.openpty()
-    command = ["setsid", "--ctty", *host.launcher, "--wrapper", "claude", *delivery, "--"]
+    command = [require("setsid"), "--ctty", *host.launcher, "--wrapper", "claude", *delivery, "--"]
     process = subprocess.Popen(
         [*command, sys.executable, "-c", counter],
         cwd=host.project,
