@@ -1,5 +1,6 @@
 """The real daemon as a child process, in a home of its own, on a made-up login."""
 
+import contextlib
 import json
 import re
 import signal
@@ -16,6 +17,15 @@ from shared.wire import Json
 KEY = "made-up-daemon-key"
 TOKEN = "sk-ant-oat01-made-up"
 COMMAND = [sys.executable, "-I", "-m", "cli", "serve"]
+
+
+def store_made_up_login(home: Path) -> None:
+    """What `doppelclaude login` would leave on Linux."""
+    login = {"accessToken": TOKEN, "expiresAt": 4e12, "scopes": ["user:inference"], "subscriptionType": "max"}
+    account = {"accountUuid": "made-up", "organizationUuid": "made-up", "emailAddress": "owner@example.com"}
+    (home / ".claude").mkdir(parents=True, exist_ok=True)
+    (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+    (home / ".claude.json").write_text(json.dumps({"oauthAccount": account}))
 
 
 class Daemon:
@@ -75,6 +85,25 @@ class Daemon:
 
     def completion(self, request_id: str) -> Json:
         return self.record(lambda record: record.get("requestId") == request_id)
+
+    def claude_pids(self) -> list[int]:
+        import psutil  # only for development
+
+        found = []
+        for child in psutil.Process(self.process.pid).children():
+            with contextlib.suppress(psutil.Error):
+                found += [child.pid] if "--input-format" in child.cmdline() else []
+        return found
+
+    def leftovers(self) -> list[Path]:
+        """Files that belong to some lane."""
+        patterns = (
+            ".local/state/doppelclaude/lanes/*",
+            ".claude/projects/*/*",
+            ".claude/sessions/*",
+            "tmp/*/*",
+        )
+        return [path for pattern in patterns for path in self.home.glob(pattern)]
 
     def _read(self) -> None:
         assert self.process.stderr

@@ -11,11 +11,9 @@ def windows(reports: list[Json], now: float) -> list[Json]:
     figures: dict[str, Json] = {}
     for report in sorted(reports, key=lambda report: report["reportedAt"]):
         for name, found in {report["window"]: report, **(report.get("unifiedWindows") or {})}.items():
-            figures[name] = {
-                "utilization": found.get("utilization"),
-                "resetsAt": found.get("resetsAt"),
-                "reportedAt": report["reportedAt"],
-            }
+            used, resets = found.get("utilization"), found.get("resetsAt")
+            if used is not None or resets:  # a reply with no limit headers is reported too
+                figures[name] = {"utilization": used, "resetsAt": resets, "reportedAt": report["reportedAt"]}
     own_reports = {report["window"]: report for report in reports}
     return [_window(name, figures[name], own_reports.get(name, {}), now) for name in sorted(figures)]
 

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import msgspec
 from msgspec import Raw
 
-from actors.engine.delivery import import_cause
+from actors.engine.delivery import deliverable, import_cause
 from actors.engine.options import MAX_SETTINGS_BYTES, settings
 from actors.history import History, Message
 from actors.pairing import paired
@@ -131,20 +131,10 @@ def _read_message(raw: Raw, path: str) -> _Source:
     content = fields["content"]
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     resized = refit_images(blocks, f"{path}.content")
-    message = Message.of(fields["role"], map(_plainest, blocks))
+    message = Message.of(fields["role"], (each for block in blocks for each in deliverable(block)))
     if message.role == "user" and not message.blocks:
         raise invalid(f"{path}.content", "must not be empty or only white space")
     return _Source(message, resized)
-
-
-def _plainest(block: Json) -> Json:
-    """A result in the form that a warm lane sends, so that a rebuilt one sends the same."""
-    match block:
-        case {"is_error": False}:
-            del block["is_error"]
-        case {"is_error": True, "content": [{"type": "text", "text": text} as only]} if len(only) == 2:
-            block["content"] = text
-    return block
 
 
 def _require_room(configuration: Configuration, history: History) -> None:

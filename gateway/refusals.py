@@ -19,7 +19,8 @@ _ADVICE = {
 
 # Whatever the status, OpenCode retries or compacts when it reads one of these.
 _TRIGGER = re.compile(
-    r"(?=429|50[0234]|524|overloaded|rate.?limit|timed out|terminated|try again|exceeds the limit of)(.)",
+    r"(?P<dated_type>_\d{8}\b)"
+    r"|(?=429|50[0234]|524|overloaded|rate.?limit|timed out|terminated|try again|exceeds the limit of).",
     re.IGNORECASE,
 )
 
@@ -49,5 +50,6 @@ def explained(error: msgspec.ValidationError, root: str) -> ApiError:
 def worded(error: ApiError) -> Json:
     """In an error that is final, an invisible joiner breaks up triggers such as `messages.500`."""
     if error.status in (400, 401, 402, 403, 404):
-        return envelope(error.status, _TRIGGER.sub("\\1\u2060", error.message))
+        message = _TRIGGER.sub(lambda found: found["dated_type"] or f"{found[0]}\u2060", error.message)
+        return envelope(error.status, message)
     return error.envelope()

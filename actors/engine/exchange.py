@@ -90,7 +90,10 @@ class Exchange:
                 self._held += sse.frame(event)
                 self._on_stop_reason()
             case "message_delta" | "message_stop":
-                pass  # invented, or ours to write
+                # Without a stop reason these are invented.† The cause follows as a result, except that
+                # Claude Code takes up a finished call as if all were well.
+                if self.reply.calls and not self._ending:
+                    self.abandon(verdict.broken_stream())
             case _:
                 self.reply.add(event)
                 self._relay(self._held + sse.frame(event))

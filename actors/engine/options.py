@@ -33,6 +33,7 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_HARBOR_KITE": "0",  # no inbox socket, through which other sessions could start a turn†
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_MODEL_CAPABILITIES": "effort",  # upstream judges a client's effort; none is dropped here†
     # The client compacts, and upstream says when it must.
     "DISABLE_COMPACT": "1",
     "CLAUDE_CODE_MAX_CONTEXT_TOKENS": "100000000",

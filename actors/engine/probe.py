@@ -33,11 +33,9 @@ async def probe(site: Site) -> Findings:
     try:
         if not await query.connected():
             raise ConnectionError(f"Claude Code did not start ({query.failure})")
-        info, context = query.server_info, None
-        if info["account"].get("email"):
-            # A stored login adds its e-mail address to each first prompt, so we let it prepare one.†
-            query.say([{"type": "text", "text": "."}])
-            context = await _account_context(frames)
+        # Claude Code adds a stored login's e-mail address to each first prompt, so we let it prepare one.†
+        query.say([{"type": "text", "text": "."}])
+        info, context = query.server_info, await _account_context(frames)
         return Findings(info["claude_code_version"], info["account"], info["models"], context)
     finally:
         query.kill()
@@ -53,5 +51,5 @@ async def _account_context(frames: asyncio.Queue[Json | None]) -> Json | None:
     while (frame := await frames.get()) and frame["type"] != "result":
         for entry in frame.get("entries", ()):
             if entry.get("attachment", {}).get("type") == "session_context":
-                return dict(entry["attachment"])
+                return dict(entry["attachment"]) if entry["attachment"].get("context") else None
     return None

@@ -23,7 +23,7 @@ def whole(request: Json, reply: Reply) -> Json:
         "id": f"msg_{uuid.uuid4().hex[:24]}",
         "type": "message",
         "role": "assistant",
-        "model": request.get("model"),
+        "model": reply.model or request.get("model"),
         "content": blocks,
         "stop_reason": reply.stop,
         "stop_sequence": None,

@@ -38,6 +38,7 @@ def arguments_of(block: Json) -> str:
 class Reply:
     blocks: Sequence[Json] = ()
     stop_reason: str | None = None  # by default, what the blocks imply
+    model: str | None = None  # by default, the one asked for
     status: int = 200
     error: str = "scripted failure"  # the message of an HTTP or in-stream error
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -65,3 +66,17 @@ class Call:
     def body(self) -> Json:
         parsed: Json = orjson.loads(self.raw)
         return parsed
+
+
+def plan_headers(**fields: object) -> dict[str, str]:
+    """How Anthropic reports a subscription's limits."""
+    return {f"anthropic-ratelimit-unified-{k.replace('_', '-')}": str(value) for k, value in fields.items()}
+
+
+def without_breakpoints(messages: list[Json]) -> list[Json]:
+    """Claude Code's cache breakpoint moves with every request."""
+
+    def bare(block: Json) -> Json:
+        return {name: value for name, value in block.items() if name != "cache_control"}
+
+    return [message | {"content": list(map(bare, message["content"]))} for message in messages]

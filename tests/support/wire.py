@@ -3,10 +3,14 @@
 import base64
 import io
 import random
+from contextlib import contextmanager
 
+import orjson
 from PIL import Image
 
-from diag.client import Chat
+from diag.client import Chat, opened
+from diag.upstream import Reply, text
+from diag.upstream.replies import without_breakpoints
 
 PDF = {
     "type": "document",
@@ -33,17 +37,6 @@ def record_of(daemon, answer):
     return daemon.completion(answer.headers["request-id"])
 
 
-def without_breakpoints(messages):
-    """Claude Code's cache breakpoint moves with every request."""
-    return [
-        {
-            **message,
-            "content": [{k: v for k, v in b.items() if k != "cache_control"} for b in message["content"]],
-        }
-        for message in messages
-    ]
-
-
 def sent_messages(upstream, index=-1):
     return without_breakpoints(upstream.calls[index].body["messages"])
 
@@ -58,3 +51,17 @@ def image(width=8, height=8, *, noise=False, mode="RGB", kind="PNG", **saving):
         "type": "image",
         "source": {"type": "base64", "media_type": f"image/{kind.lower()}", "data": data},
     }
+
+
+@contextmanager
+def streaming(chat, upstream):
+    """A reply that has begun and will not end. Yields the open response."""
+    upstream.script(Reply([text("Begun")], fault="hang", fault_at=3))
+    chat.add("Go.")
+    with opened(f"{chat.url}/v1/messages", chat.headers, orjson.dumps(chat.body())) as response:
+        assert any(b"Begun" in line for line in response)
+        yield response
+
+
+def last_event(response):
+    return orjson.loads(response.read().rpartition(b"data:")[2])

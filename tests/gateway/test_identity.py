@@ -1,0 +1,82 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.identity import amp_thread
+from shared.errors import ApiError
+from tests.support.wire import chat_with, image, record_of
+
+THREAD = "T-01234567-89ab-cdef-0123-456789abcdef"
+MARKER = f"Amp Thread URL: https://ampcode.com/threads/{THREAD}"
+OTHER = MARKER.replace("0123", "9999")
+OPEN, CLOSE = "<instructions>", "</instructions>"
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"),
+    [
+        ({"system": f"{MARKER}\n{OTHER}"}, "opencode"),
+        ({"tools": []}, "opencode_one_shot"),
+        ({"session": False, "tools": [], "system": MARKER}, "keyed"),
+        ({"session": False}, "derived"),
+        ({"session": False, "tools": []}, "anonymous"),
+    ],
+)
+def test_each_kind_of_request_is_told_apart(daemon, fields, kind):
+    chat = chat_with(daemon, **fields)
+    record = record_of(daemon, chat.say(image(), "Hello."))
+    assert record["requestKind"] == kind
+    assert (record["threadId"] is None) == (kind in ("anonymous", "opencode_one_shot"))
+    if record["threadId"]:
+        following = record_of(daemon, chat.say("Again."))
+        assert (following["threadId"], following["lane"]) == (record["threadId"], "continued")
+
+
+def test_a_session_header_that_is_not_opencodes_is_refused(daemon):
+    chat = chat_with(daemon)
+    chat.headers["X-Session-Id"] = "mine"
+    assert chat.say("Hello.").json["error"]["message"].startswith("X-Session-Id: ")
+
+
+def test_duplicate_markers_are_refused_and_counted(daemon):
+    answer = chat_with(daemon, session=False, system=f"{MARKER}\n{MARKER}").say("Hello.")
+    assert (answer.status, record_of(daemon, answer)["markerCount"]) == (400, 2)
+
+
+@pytest.mark.parametrize(
+    ("lines", "thread"),
+    [
+        (["Intro", MARKER + "\r", "More"], THREAD),
+        ([f"See the {MARKER}"], None),
+        (
+            [OPEN, OTHER, OPEN, "Amp Thread URL: none", CLOSE, OTHER, CLOSE, MARKER, OPEN, OTHER, CLOSE],
+            THREAD,
+        ),
+        ([OPEN, MARKER, CLOSE], None),
+        ([f"Files come in {OPEN} tags", MARKER, f"up to {CLOSE}"], THREAD),
+        ([OPEN, MARKER], THREAD),
+        ([CLOSE, OPEN, MARKER, CLOSE, OPEN], THREAD),
+    ],
+)
+def test_the_marker_is_a_whole_line_outside_balanced_instructions(lines, thread):
+    assert amp_thread("\n".join(lines)) == thread
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [[MARKER + " and more"], ["Amp Thread URL: T-1"], [MARKER, "Amp Thread URL:"], [OPEN, OTHER, MARKER]],
+)
+def test_a_malformed_or_second_marker_is_an_error(lines):
+    with pytest.raises(ApiError):
+        amp_thread("\n".join(lines))
+
+
+REGIONS = st.recursive(
+    st.sampled_from([OTHER, "prose", "Amp Thread URL: broken", f"a {CLOSE} b"]),
+    lambda inner: st.lists(inner, max_size=3).map(lambda parts: "\n".join([OPEN, *parts, CLOSE])),
+).map(lambda inside: f"{OPEN}\n{inside}\n{CLOSE}")
+
+
+@given(REGIONS, REGIONS)
+def test_nothing_inside_instructions_changes_the_thread(before, after):
+    assert amp_thread(f"{before}\n{MARKER}\n{after}") == THREAD
