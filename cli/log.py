@@ -2,17 +2,17 @@
 
 import codecs
 import glob
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
+from gateway.settings import StartupError, load_settings, variable
 from gateway.tally import Entry, Tally
 from shared.wire import Json
 
-LOG_FILE = "DOPPELCLAUDE_LOG_FILE"
+SERVICE_LOG = "requests.jsonl"  # in the state directory, where the image and the systemd unit keep it
 STANDARD_INPUT = Path("-")
 
 
@@ -21,19 +21,23 @@ class Unreadable(Exception):
 
 
 def configured() -> Path:
-    if not (path := os.environ.get(LOG_FILE, "").strip()):
-        raise Unreadable(f"name the log, or set {LOG_FILE}; the daemon keeps a log only if that is set")
-    return Path(path).expanduser()
+    try:
+        settings = load_settings()
+    except StartupError as error:
+        raise Unreadable(error) from None
+    if not (settings.log_file or (settings.state_dir / SERVICE_LOG).exists()):
+        raise Unreadable(f"name the log, or set {variable('log_file')}, without which the daemon keeps none")
+    return settings.log_file or settings.state_dir / SERVICE_LOG
 
 
 def summarise_log(path: Path, since: str) -> Json:
-    files, decode = _with_rotations(path), msgspec.json.Decoder(Entry).decode
+    files, decode = _with_rotations(path), msgspec.json.Decoder(Entry, strict=False).decode
     tally, records, skipped = Tally(), 0, 0
     for line in _lines(files):
         try:
-            entry = decode(line.removeprefix(codecs.BOM_UTF8))
+            entry = decode(line)
         except (ValueError, RecursionError):  # a torn record, or the plain lines of the daemon's stderr
-            skipped += bool(line.removeprefix(codecs.BOM_UTF8).strip())
+            skipped += bool(line.strip())
             continue
         records += bool(entry.event)
         skipped += not entry.event
@@ -58,6 +62,7 @@ def _lines(files: list[Path]) -> Iterator[bytes]:
     for file in files:
         try:
             with sys.stdin.buffer if file == STANDARD_INPUT else file.open("rb", buffering=2**20) as lines:
+                yield next(lines, b"").removeprefix(codecs.BOM_UTF8)
                 yield from lines
         except OSError as error:
             raise Unreadable(f"cannot read {file}: {error.strerror}") from None

@@ -19,7 +19,7 @@ def main(arguments: list[str]) -> int:
         nargs="?",
         type=Path,
         metavar="FILE",
-        help="the log, or - for standard input (default: DOPPELCLAUDE_LOG_FILE)",
+        help="the log, or - for standard input (default: the daemon's own)",
     )
     parser.add_argument("--since", type=_ago, default="", metavar="AGE", help="only the last 30m, 12h or 7d")
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")

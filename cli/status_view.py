@@ -38,7 +38,7 @@ def show(url: str, status: Json) -> None:
     )
     table(
         f"Lanes ({len(status['lanes'])} of {status['maxRuntimes']})",
-        ["state", "thread", "model", ">turns", ">for"],
+        ["state", "thread", "model", ">turns", ">in state"],
         map(_lane, status["lanes"]),
     )
     notable = [request for request in status["recent"] if request["verdict"] in ("rebuilt", "failed")]

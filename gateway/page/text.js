@@ -13,7 +13,10 @@ export const html = (tag, attributes, ...children) => filled(document.createElem
 export const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const empty = (message) => html("p", { class: "empty" }, message);
+// What stands between `backticks` is set as code.
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
+
+export const empty = (message) => html("p", { class: "empty" }, ...prose(message));
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const clockTime = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });

@@ -1,6 +1,6 @@
 // Each section of the page, as a function of /v1/status.
 
-import { NONE, clock, count, duration, empty, html, moment, percent, promptTokens, span } from "./text.js";
+import { NONE, clock, count, duration, empty, html, moment, percent, promptTokens, prose, span } from "./text.js";
 
 const CLIENTS = {
   keyed: "Amp",
@@ -9,6 +9,7 @@ const CLIENTS = {
   opencode: "OpenCode",
   opencode_one_shot: "OpenCode one-shot",
 };
+const NEARLY_USED = 0.9;
 const PLAN_ALERTS = {
   allowed_warning: ["warning", "near the limit"],
   rejected: ["failed", "limit reached"],
@@ -24,7 +25,7 @@ export function about(status) {
 }
 
 export function notices({ lastUpstream: last, blocks }) {
-  const notice = (kind, title, detail) => html("p", { class: `notice ${kind}` }, html("strong", {}, title), " ", detail);
+  const notice = (kind, title, detail) => html("p", { class: `notice ${kind}` }, html("strong", {}, title), " ", ...prose(detail));
   const held = blocks.map(({ model, until }) =>
     notice("warning", `${model} is paused until ${moment(until)}.`, "A request was billed as Extra Usage; see DOPPELCLAUDE_ALLOW_EXTRA_USAGE."),
   );
@@ -44,16 +45,16 @@ export function figures({ summary, lanes, maxRuntimes }) {
   const busy = lanes.filter(({ state }) => state === "busy").length;
   return [
     figure("Lanes", `${lanes.length} of ${maxRuntimes}`, `${busy} busy`),
-    figure("Warm", percent(summary.warmShare), "of follow-up requests"),
+    figure("Warm", percent(summary.warmShare), "of follow-ups"),
     figure("Cache reads", percent(summary.cacheReadShare), "of prompt tokens"),
     figure("Failures", summary.failed, summary.requests ? `in the last ${summary.requests}` : "no requests yet", summary.failed ? "failed" : ""),
   ];
 }
 
 export function plan({ plan, provider, now }) {
-  if (!plan.length) return [empty(provider ? "A provider reports no plan usage." : "Upstream reports it with a reply.")];
+  if (!plan.length) return [empty(provider ? "A provider reports no plan usage." : "Not reported yet.")];
   return plan.map(({ label, status, utilization, resetsAt }) => {
-    const [tone, alert] = PLAN_ALERTS[status] ?? ["warm"];
+    const [tone, alert] = PLAN_ALERTS[status] ?? [utilization >= NEARLY_USED ? "warning" : "warm"];
     const reset = resetsAt ? `resets ${moment(resetsAt)}, in ${span(resetsAt - now)}` : "";
     const note = status === "reset" ? "reset since the last reply" : [alert, reset].filter(Boolean).join(" · ");
     return html(
@@ -74,7 +75,7 @@ export function lanes({ lanes }) {
     ["Model", "", ({ model }) => model],
     ["Turns", "number", ({ turns }) => turns],
     ["Messages", "number", ({ messages }) => messages],
-    ["For", "number", ({ sinceMs }) => span(sinceMs / 1000)],
+    ["In state", "number", ({ sinceMs }) => span(sinceMs / 1000)],
   ]);
 }
 
@@ -96,7 +97,7 @@ export function requests(recent, onlyCauses) {
 
 function outcome({ verdict, errorStatus, category, reason, cause }) {
   const label = dot(verdict, verdict === "failed" ? `failed ${errorStatus}` : verdict);
-  return cause ? html("div", {}, label, html("p", { class: "quiet", title: category ?? reason }, cause)) : label;
+  return cause ? html("div", {}, label, html("p", { class: "quiet", title: category ?? reason }, ...prose(cause))) : label;
 }
 
 // OpenCode's ids begin with a time, so it is the end that tells two apart.

@@ -1,0 +1,98 @@
+"""/healthz, /v1/status and /metrics."""
+
+import re
+import time
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from actors.metrics import MAX_MODEL_LABELS, Metrics
+from diag.client import fetch
+from diag.upstream import Reply, plan_headers, text
+from gateway import causes, plan
+from tests.support.programs import ROOT
+from tests.support.wire import chat_with, record_of
+
+
+def samples(exposition):
+    families = text_string_to_metric_families(exposition.decode())
+    return {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}
+
+
+def test_health_is_open_and_reveals_nothing(daemon):
+    answer = fetch(f"{daemon.url}/healthz", {})
+    assert (answer.status, answer.json, answer.headers["Server"]) == (200, {"status": "ok"}, "doppelclaude")
+
+
+@pytest.mark.parametrize("path", ["/v1/status", "/metrics", "/page/index.html", "/page/../status.py"])
+def test_all_but_health_and_the_pages_files_need_the_key(daemon, path):
+    assert fetch(f"{daemon.url}{path}?key={daemon.key}", {}).status == 401
+
+
+def test_status_and_metrics_explain_each_request_and_hold_no_content(start_daemon, upstream):
+    daemon = start_daemon(DOPPELCLAUDE_RETRY_ATTEMPTS="0")
+    headers = plan_headers(status="allowed", **{"7d_utilization": 0.25, "7d_reset": int(time.time()) + 9999})
+    upstream.script(*[Reply([text("A secret.")], headers=headers)] * 3, Reply(status=529, error="A secret."))
+    chat = chat_with(daemon, system="A secret.")
+    chat.say("A secret.")
+    chat.say("Two.")
+    del chat.messages[2:]
+    chat.say("Two again.")
+    record_of(daemon, chat.say("Three."))
+
+    status, metrics = (fetch(f"{daemon.url}{path}", chat.headers) for path in ("/v1/status", "/metrics"))
+    assert [(each["verdict"], each["cause"]) for each in status.json["recent"]] == [
+        ("failed", "upstream was overloaded"),
+        ("rebuilt", "the client edited or shortened the history"),
+        ("warm", None),
+        ("new", None),
+    ]
+    assert status.json["lastUpstream"] == status.json["recent"][0]
+    assert (status.json["summary"]["warmShare"], status.json["summary"]["failed"]) == (0.5, 1)
+    assert [(each["label"], each["utilization"]) for each in status.json["plan"]] == [("7 days", 0.25)]
+    counted = samples(metrics.raw)
+    assert counted["doppelclaude_requests_total", "compatible", "ok", "opencode"] == 1
+    assert counted["doppelclaude_rebuilds_total", "history_diverged"] == 1
+    assert counted["doppelclaude_tokens_total", chat.fields["model"], "output"] == 21
+    assert counted["doppelclaude_plan_used_ratio", "seven_day"] == 0.25
+    assert b"secret" not in status.raw + metrics.raw and daemon.key.encode() not in status.raw + metrics.raw
+
+
+def test_clients_cannot_add_model_labels_without_bound():
+    metrics = Metrics()
+    for n in range(100):
+        times = {"durationMs": 1, "firstTokenMs": None}
+        fields = {"resolvedModel": f"claude-{n}", "category": None, "usage": {"output": 1}, **times}
+        metrics.count({"event": "request_complete", **fields})
+    tokens = {key[1]: n for key, n in samples(metrics.render([], [])).items() if "tokens" in key[0]}
+    assert len(tokens) == MAX_MODEL_LABELS + 1 and tokens["other"] == 100 - MAX_MODEL_LABELS
+
+
+def test_the_newest_figures_win_and_a_window_that_is_over_shows_as_reset():
+    def report(window, status, at, five_hours, seven_days):
+        figures = {
+            "five_hour": {"utilization": five_hours, "resetsAt": 100},
+            "seven_day": {"utilization": seven_days, "resetsAt": 900},
+        }
+        own = {"window": window, "status": status, "reportedAt": at, **figures[window]}
+        return own | {"unifiedWindows": figures}
+
+    def shown(now):
+        return [(each["status"], each["utilization"]) for each in plan.windows(reports, now)]
+
+    reports = [
+        report("five_hour", "rejected", 2, 1.0, 0.92),
+        report("seven_day", "allowed_warning", 1, 0.5, 0.9),
+    ]
+    assert shown(50) == [("rejected", 1.0), ("allowed_warning", 0.92)]
+    assert shown(100) == [("reset", None), ("allowed_warning", 0.92)]
+
+
+def test_every_category_that_a_request_can_fail_with_has_words():
+    source = "".join(
+        path.read_text() for name in ("actors", "gateway") for path in (ROOT / name).rglob("*.py")
+    )
+    categories = set(re.findall(r'ApiError\(\s*[\w.]+,\s*"(\w+)"', source))
+    never_logged = {"wrong_key", "no_route", "not_found"}
+    assert len(categories) > 15
+    assert {each for each in categories - never_logged if causes.of_failure(each) == each} == set()
