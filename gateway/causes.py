@@ -19,7 +19,8 @@ _REBUILDS = {
     "empty_result": "Claude Code would have reworded an empty tool result",
     "rich_error_result": "Claude Code would have changed a failed tool's result",
     "large_result": "Claude Code would have cut a large tool result",
-    "large_image": "Claude Code would have re-encoded an image",
+    "user_image": "Claude Code would have changed an attached image",
+    "prefill": "the request ended with an assistant message",
 }
 _FAILURES = {
     "invalid_request": "the request was invalid; the client was told which field",

@@ -96,3 +96,9 @@ def test_every_category_that_a_request_can_fail_with_has_words():
     never_logged = {"wrong_key", "no_route", "not_found"}
     assert len(categories) > 15
     assert {each for each in categories - never_logged if causes.of_failure(each) == each} == set()
+
+
+def test_every_cause_of_a_forced_rebuild_has_words():
+    source = (ROOT / "actors/engine/delivery.py").read_text()
+    reasons = set(re.findall(r'(?:return|else) "(\w+)"', source))
+    assert len(reasons) > 3 and {each for each in reasons if causes.of_rebuild(each) == each} == set()
