@@ -1,0 +1,1 @@
+"""Benchmarks against the scripted upstream. It answers at once, so every figure is pure overhead."""

@@ -1,0 +1,102 @@
+"""The launcher and the relay, beside any peer that takes the same arguments."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from diag.bench.workload import agent, history, prose
+from diag.client import fetch
+from diag.sealed import sealed_environment
+from diag.upstream import Upstream
+
+OURS = [str(Path(sys.executable).with_name("doppelclaude")), "launch"]
+_WRAP = ["--wrapper", "claude", "--"]
+_SHOW_ENDPOINT = 'echo "$ANTHROPIC_BASE_URL $ANTHROPIC_CUSTOM_HEADERS"; exec sleep 600'
+_REQUESTS = {"small request": (0, 3, 200), "1 MB request": (400, 3, 30), "5,000 deltas": (0, 5000, 9)}
+
+
+def run(home: Path, upstream: Upstream, runs: int, peer: list[str]) -> None:
+    launchers = [OURS, peer] if peer else [OURS]
+    translating = {
+        "AGEDUM_TRANSLATE_OPENAI": "1",
+        "ANTHROPIC_BASE_URL": upstream.url,
+        "ANTHROPIC_API_KEY": "made-up",
+        "ANTHROPIC_MODEL": "scripted",
+    }
+    print(f"{'ms':34}{'ours':>9}" + (f"{'peer':>10}{'ratio':>7}" if peer else ""))
+    for skills, variables in ((6, {}), (300, {}), (6, translating)):
+        project = _project(home / f"{skills}-{len(variables)}", skills)
+        environment = sealed_environment(project.parent, **variables)
+        times = [[_launch(each, project, environment) for each in launchers] for _ in range(3 * runs)]
+        _row(
+            f"launch, {skills} skills{', relay' if variables else ''}", *map(median, zip(*times, strict=True))
+        )
+    measured = [_relayed(each, project, environment, upstream) for each in launchers]
+    for name in measured[0]:
+        _row(name, *(figures[name] for figures in measured))
+
+
+def _project(home: Path, skills: int) -> Path:
+    project, shared = home / "project", home / ".config/agents"
+    for root, folder in ((project, ".agents/skills"), (shared, "skills")):
+        for name in (f"skill{number}" for number in range(skills // 2)):
+            (root / folder / name).mkdir(parents=True)
+            (root / folder / name / "SKILL.md").write_text(f"---\nname: {name}\n---\n{prose(2000)}")
+        (root / "AGENTS.md").write_text(prose(4000))
+    subprocess.run(["git", "init", "-q"], cwd=project, env=sealed_environment(home), check=True)
+    return project
+
+
+def _launch(launcher: list[str], project: Path, environment: dict[str, str]) -> float:
+    began = time.perf_counter()
+    subprocess.run([*launcher, *_WRAP, "true"], cwd=project, env=environment, check=True, capture_output=True)
+    return (time.perf_counter() - began) * 1000
+
+
+def _relayed(
+    launcher: list[str], project: Path, environment: dict[str, str], upstream: Upstream
+) -> dict[str, float]:
+    """Time added to a whole reply, over sending the translated request straight to the upstream."""
+    figures = {}
+    with _relay(launcher, project, environment) as (url, headers, pid):
+        for name, (messages, words, repeats) in _REQUESTS.items():
+            chat = agent(
+                url, "made-up", history(messages, 8600), **({} if messages else {"system": "s", "tools": []})
+            )
+            chat.add(f"[[say {words}]]")
+            added = []
+            for _ in range(repeats):
+                answer = fetch(f"{url}/v1/messages", chat.headers | headers, chat.body())
+                assert len(answer.text.split()) == words
+                direct = fetch(f"{upstream.url}/v1/chat/completions", {}, upstream.calls[-1].raw)
+                added.append(answer.end_ms - direct.end_ms)
+            figures[f"relay adds, {name}"] = median(added)
+        return figures | {"relay RSS afterwards (MB)": psutil.Process(pid).memory_info().rss / 2**20}
+
+
+@contextmanager
+def _relay(
+    launcher: list[str], project: Path, environment: dict[str, str]
+) -> Iterator[tuple[str, dict[str, str], int]]:
+    command = [*launcher, *_WRAP, "sh", "-c", _SHOW_ENDPOINT]
+    with subprocess.Popen(
+        command, cwd=project, env=environment, stdout=subprocess.PIPE, process_group=0
+    ) as launch:
+        assert launch.stdout
+        try:
+            url, name, value = launch.stdout.readline().decode().split()
+            yield url, {name.rstrip(":"): value}, launch.pid
+        finally:
+            os.killpg(launch.pid, signal.SIGTERM)
+
+
+def _row(name: str, ours: float, peer: float | None = None) -> None:
+    print(f"{name:34}{ours:9.2f}" + (f"{peer:10.2f}{ours / peer:7.2f}" if peer else ""), flush=True)
