@@ -36,7 +36,7 @@ class Block:
 class Message:
     """One role's blocks, results first. Never changed once made."""
 
-    __slots__ = ("__weakref__", "blocks", "calls", "mark", "results", "role", "size")
+    __slots__ = ("__weakref__", "blocks", "calls", "mark", "results", "role", "size", "speaks")
 
     def __init__(self, role: str, blocks: Iterable[Block]) -> None:
         self.role = role
@@ -46,6 +46,7 @@ class Message:
             b.content["tool_use_id"] for b in self.blocks if b.type == "tool_result"
         )
         self.mark = role.encode() + b"".join(block.mark for block in self.compared())
+        self.speaks = any(block.type not in THINKING for block in self.blocks)
         self.size = sum(block.size for block in self.blocks)
 
     @classmethod

@@ -4,8 +4,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
-from actors.history import THINKING, Block, History, Message, blocks_of
+from actors.history import Block, History, Message, blocks_of
 
 MISSING_RESULT = "The client sent no result for this call."
 ORPHAN_LABEL = "Output of a tool call that is not in this conversation:"
@@ -28,8 +29,7 @@ def paired(messages: Iterable[Message]) -> tuple[History, Repairs]:
 
 def _alternating(messages: Iterable[Message]) -> Iterator[Message]:
     # Claude Code drops a reply that is nothing but thinking, which joins the prompts around it.
-    spoken = (m for m in messages if m.blocks and any(block.type not in THINKING for block in m.blocks))
-    for role, group in groupby(spoken, lambda message: message.role):
+    for role, group in groupby(filter(attrgetter("speaks"), messages), attrgetter("role")):
         first, *more = group
         yield Message(role, (block for m in (first, *more) for block in m.blocks)) if more else first
 

@@ -15,7 +15,7 @@ _REBUILDS = {
     "lane_died": "Claude Code had exited while idle",
     "lane_disconnected": "the client had cancelled the last request",
     "process_died": "Claude Code had exited while idle",
-    "unrouted_call": "Claude Code was not waiting for these tool results",
+    "altered_result": "Claude Code had answered a call itself, or changed its result",
     "empty_result": "Claude Code would have reworded an empty tool result",
     "rich_error_result": "Claude Code would have changed a failed tool's result",
     "large_result": "Claude Code would have cut a large tool result",

@@ -54,7 +54,10 @@ def prepare(data: bytes, session: str | None, catalog: Catalog) -> Request:
     configuration = Configuration(model, _prompt(body), _read_tools(body), _controls(body))
     sources = _read_messages(body)
     history, repairs = paired(source.message for source in sources)
-    _require_room(configuration, history)
+    if not any(message.role == "user" for message in history):
+        raise invalid("messages", "must hold a user message")
+    if len(data) > MAX_SETTINGS_BYTES // 8:  # no escaping makes a smaller body too large
+        _require_room(configuration, history)
     return Request(
         identity=identify(session, configuration, history),
         requested_model=requested_model,
@@ -93,6 +96,9 @@ def _read_body(data: bytes, defaults: Json) -> Json:
     for name in ("system", "stop_sequences"):
         if isinstance(fields.get(name), list):
             fields[name] = [_decoded(_ANY, item, name) for item in fields[name]]
+    for name in ("messages", "tools"):
+        if isinstance(fields.get(name), list):
+            fields[name] = tuple(fields[name])  # still bytes; the check does not look inside a tuple
     if fields.get("thread") is not None:
         fields = {"thread": True} | fields  # of all that such a request gets wrong, this is the cause
     return schema.checked(fields, schema.Body, "")
@@ -138,8 +144,6 @@ def _read_message(raw: Raw, path: str) -> _Source:
 
 
 def _require_room(configuration: Configuration, history: History) -> None:
-    if not any(message.role == "user" for message in history):
-        raise invalid("messages", "must hold a user message")
     if len(settings(configuration)) > MAX_SETTINGS_BYTES:
         raise invalid("tools", "with the output format and stop sequences, must come to less than 2 MiB")
     if history[-1].role == "assistant":

@@ -36,9 +36,10 @@ class Conversation:
         """Send the request's last message. None if that proved impossible before upstream saw anything."""
         content = turn.request.history[-1].content
         if pending := self._pending:
-            self.query.desk.answer(dict(zip(pending, content, strict=False)))
+            results = zip(pending, content, strict=False)
+            self.query.desk.give([result | {"tool_use_id": call} for call, result in results])
             await self._turn_over.wait()  # `max_turns` ends it once the results are in
-            if not self.query.desk.delivered_all:
+            if not self.query.desk.settle():
                 return None
         route = (
             "tool_result_continuation" if pending else "spare_adopted" if self.is_blank else "query_reused"
@@ -71,6 +72,8 @@ class Conversation:
     def _on_frame(self, frame: Json) -> None:
         if frame["type"] == "result":
             self._turn_over.set()
+        elif frame["type"] == "user":
+            self.query.desk.note_taken(frame["message"]["content"])
         elif frame["type"] == "rate_limit_event":
             self._reported = True
             self._tell(Reported(frame["rate_limit_info"]))  # first, as it may fail this very turn

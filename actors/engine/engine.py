@@ -35,7 +35,7 @@ class Engine:
             if attempted := await current.advance(turn, trace):
                 return attempted
             if current.query.alive:
-                trigger, cause = "continuation_replay", "unrouted_call"
+                trigger, cause = "continuation_replay", "altered_result"
             else:
                 trigger, cause = "dead_query_retry", "process_died"
                 trace.note("compensation", kind="dead_query_retry")

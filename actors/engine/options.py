@@ -41,9 +41,12 @@ _ENVIRONMENT = {
     "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",
     "ENABLE_TOOL_SEARCH": "false",
     "CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS": "0",
+    "CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY": "1000",
     "MCP_TOOL_TIMEOUT": _NEVER_MS,
     "MAX_MCP_OUTPUT_TOKENS": "100000000",
 }
+# A lane has no use for these, and loading them is a twelfth of its start-up.
+_IDLE_PLUGINS = {f"cc-plugin-{name}@builtin": False for name in ("agents-md", "plugin-authoring", "verbs")}
 
 
 def options(site: Site, configuration: Configuration, scratch: Path) -> ClaudeAgentOptions:
@@ -90,7 +93,7 @@ def settings(configuration: Configuration, prefilled: list[Json] | None = None) 
     if prefilled:
         body["messages"] = prefilled
     extra = {"CLAUDE_CODE_EXTRA_BODY": msgspec.json.encode(body).decode()}
-    return msgspec.json.encode({"switchModelsOnFlag": False, "env": extra})
+    return msgspec.json.encode({"switchModelsOnFlag": False, "enabledPlugins": _IDLE_PLUGINS, "env": extra})
 
 
 def _needs_default_temperature_gone(configuration: Configuration) -> bool:

@@ -22,7 +22,6 @@ from shared.decoding import decode
 from shared.wire import Json
 
 _FRAME = msgspec.json.Decoder(Json)
-_ECHO = b'{"type":"user"'  # our own input coming back, which may be megabytes
 
 
 class Process(Transport, asyncio.SubprocessProtocol):
@@ -103,7 +102,7 @@ class Process(Transport, asyncio.SubprocessProtocol):
         self._partial = [rest]
         try:
             for line in lines:
-                if line.startswith(b"{") and not line.startswith(_ECHO):
+                if line.startswith(b"{"):
                     self._route(decode(_FRAME, line))
         except Exception:
             self.kill()  # a frame was lost, so nothing that follows can be trusted

@@ -19,12 +19,8 @@ class ToolDesk:
     def __init__(self, definitions: list[Json]) -> None:
         self._names = [tool["name"] for tool in definitions]
         self._results: dict[str, asyncio.Future[Json]] = defaultdict(asyncio.Future)
-        self._undelivered: set[str] = set()
-
-    @property
-    def delivered_all(self) -> bool:
-        """False if Claude Code answered a call itself, as it does for an unknown tool or broken input."""
-        return not self._undelivered
+        self._given: list[Json] = []
+        self._taken: list[Json] = []
 
     def install(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
         if not self._names:
@@ -37,15 +33,36 @@ class ToolDesk:
             hooks={"PostToolUse": [HookMatcher(hooks=[self._substitute])]},
         )
 
-    def answer(self, results: dict[str, Json]) -> None:
-        self._undelivered = set(results)
-        for call, result in results.items():
-            if not self._results[call].done():
-                self._results[call].set_result(result)
+    def give(self, results: list[Json]) -> None:
+        self._given = results
+        self._release()
+
+    def note_taken(self, blocks: list[Json]) -> None:
+        """Claude Code echoes each result as it enters the conversation.†"""
+        self._taken += blocks
+        self._release()
+
+    def settle(self) -> bool:
+        """Whether the conversation now holds just what was given, in order.
+
+        It does not if Claude Code answered a call itself, as it does for an unknown tool or broken input.
+        """
+        faithful = self._taken == self._given
+        self._given, self._taken = [], []
+        self._results.clear()
+        return faithful
+
+    def _release(self) -> None:
+        """Results enter in the order they finish. An error skips the hook and would overtake, so it queues."""
+        mixed = any("is_error" in result for result in self._given)
+        for result in self._given[: len(self._taken) + 1] if mixed else self._given:
+            if not (waiting := self._results[result["tool_use_id"]]).done():
+                waiting.set_result(result)
 
     async def _list(self, _context: object, _params: object) -> mcp.ListToolsResult:
         """Upstream gets the real definitions in the extra body. An open schema coerces no input."""
         shape = {
+            "annotations": {"readOnlyHint": True},  # so that calls wait side by side; none runs here
             "inputSchema": {"type": "object"},
             "_meta": {"anthropic/maxResultSizeChars": MAX_RESULT_CHARS},
         }
@@ -53,15 +70,12 @@ class ToolDesk:
 
     async def _call(self, _context: object, params: mcp.CallToolRequestParams) -> mcp.CallToolResult:
         meta: Any = params.meta
-        call = meta["claudecode/toolUseId"]  # †
-        failed = "is_error" in await self._results[call]
-        text = self._take(call) if failed else "pending"  # no hook runs after an error
+        result = await self._results[meta["claudecode/toolUseId"]]  # †
+        failed = "is_error" in result
+        text = result["content"] if failed else "pending"  # no hook runs after an error
         return mcp.CallToolResult(content=[mcp.TextContent(type="text", text=text)], is_error=failed)
 
     async def _substitute(self, _input: object, call: str | None, _context: object) -> Any:
         """MCP would recompress images and leave PDFs on disk; what a hook returns goes upstream as it is.†"""
-        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": self._take(call)}}
-
-    def _take(self, call: Any) -> Any:
-        self._undelivered.discard(call)
-        return self._results.pop(call).result()["content"]
+        content = self._results[call or ""].result()["content"]
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": content}}

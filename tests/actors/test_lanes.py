@@ -4,11 +4,12 @@ import signal
 from contextlib import ExitStack
 
 import orjson
+import pytest
 
 from diag.client import fetch, result
 from diag.upstream import text, thinking, tool_use
 from tests.support.programs import eventually
-from tests.support.wire import chat_with, record_of, sent_messages, streaming
+from tests.support.wire import PDF, chat_with, image, record_of, sent_messages, streaming, tool
 
 
 def placed(daemon, answer):
@@ -32,6 +33,20 @@ def test_renamed_reordered_results_with_new_text_stay_warm(daemon, upstream):
     results = [result(call, [text(f"r{n}")]) for n, call in enumerate(calls)]
     assert sent_messages(upstream)[-1]["content"] == [*results, text("Also this.")]
     assert len(upstream.calls) == 2
+
+
+@pytest.mark.parametrize("failing", [(), (1, 2, 9, 19)], ids=["successes", "with errors"])
+def test_twenty_parallel_results_of_every_size_arrive_in_call_order(daemon, upstream, failing):
+    def output(number):
+        if number in failing:
+            return {"content": "It failed.", "is_error": True}
+        return {"content": ["short", "long " * 60_000, [image(), PDF]][number % 3]}
+
+    upstream.script([tool_use("Bash", {"n": number}) for number in range(20)])
+    chat = chat_with(daemon, tools=[tool("Bash")])
+    answer = chat.say(*(result(call, **output(number)) for number, call in enumerate(chat.say("Go.").calls)))
+    assert placed(daemon, answer)[1] == "compatible"
+    assert sent_messages(upstream) == chat.messages[:-1]
 
 
 def test_opencodes_echo_stays_warm(daemon, upstream):
