@@ -19,12 +19,12 @@ TOKEN = "sk-ant-oat01-made-up"
 COMMAND = [sys.executable, "-I", "-m", "cli", "serve"]
 
 
-def store_made_up_login(home: Path) -> None:
+def store_made_up_login(home: Path, **fields: object) -> None:
     """What `doppelclaude login` would leave on Linux."""
     login = {"accessToken": TOKEN, "expiresAt": 4e12, "scopes": ["user:inference"], "subscriptionType": "max"}
     account = {"accountUuid": "made-up", "organizationUuid": "made-up", "emailAddress": "owner@example.com"}
     (home / ".claude").mkdir(parents=True, exist_ok=True)
-    (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+    (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login | fields}))
     (home / ".claude.json").write_text(json.dumps({"oauthAccount": account}))
 
 

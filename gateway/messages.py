@@ -52,6 +52,9 @@ class Messages:
         except (ConnectionError, TimeoutError):
             if http.transport:
                 http.transport.abort()
+        except Exception:
+            outcome = Outcome(failures.crashed())
+            raise
         finally:
             if turn:
                 if turn.channel.ending is None:

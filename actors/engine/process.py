@@ -21,6 +21,8 @@ from actors.engine.site import Reaper
 from shared.decoding import decode
 from shared.wire import Json
 
+RENEWAL_GRACE = 3  # seconds
+
 _FRAME = msgspec.json.Decoder(Json)
 
 
@@ -30,6 +32,7 @@ class Process(Transport, asyncio.SubprocessProtocol):
     def __init__(self, options: ClaudeAgentOptions, reaper: Reaper, on_frame: Callable[[Json], None]) -> None:
         self.pid: int | None = None
         self.killed = False
+        self.may_be_renewing = True
         self.exited = asyncio.Event()
         self._options = options
         self._reaper = reaper
@@ -60,10 +63,22 @@ class Process(Transport, asyncio.SubprocessProtocol):
             cast(asyncio.WriteTransport, self._pipes.get_pipe_transport(0)).write(data)
 
     def kill(self) -> None:
-        self.killed = True
+        if not self.killed:
+            self.killed = True
+            self._stop()
+
+    def _stop(self) -> None:
+        """Until a reply begins, Claude Code may be renewing the login, which SIGKILL could lose for good."""
+        if self.may_be_renewing:
+            self._signal(signal.SIGTERM)  # it lets a renewal finish†
+            asyncio.get_running_loop().call_later(RENEWAL_GRACE, self._signal, signal.SIGKILL)
+        else:
+            self._signal(signal.SIGKILL)
+
+    def _signal(self, number: int) -> None:
         if self.pid and self._pipes and self._pipes.get_returncode() is None:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGKILL)  # the pipes' own kill() would race asyncio to reap it
+                os.kill(self.pid, number)  # the pipes' own kill() would race asyncio to reap it
 
     # The rest of the SDK's Transport.
 
@@ -92,7 +107,7 @@ class Process(Transport, asyncio.SubprocessProtocol):
         self._pipes = cast(asyncio.SubprocessTransport, transport)
         self.pid = self._pipes.get_pid()
         if self.killed:
-            self.kill()
+            self._stop()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self._partial.append(data)
@@ -121,4 +136,6 @@ class Process(Transport, asyncio.SubprocessProtocol):
         if frame["type"].startswith("control_"):
             self._control.put_nowait(frame)
         else:
+            if frame["type"] == "stream_event":
+                self.may_be_renewing = False
             self._on_frame(frame)

@@ -60,6 +60,7 @@ class Query:
     def say(self, content: list[Json]) -> None:
         """`client_composed` is the SDK's `verbatim_prompts`: no slash command runs and no @path is read."""
         frame = {"type": "user", "message": {"role": "user", "content": content}, "client_composed": True}
+        self._process.may_be_renewing = True
         self._process.send(msgspec.json.encode(frame) + b"\n")
 
     def kill(self) -> None:

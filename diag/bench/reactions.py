@@ -37,9 +37,7 @@ def run(home: Path, upstream: Upstream, runs: int) -> None:
                 lost = [
                     sum(_loses_race(daemon, upstream, warm) for _ in range(RACES)) for warm in (False, True)
                 ]
-            print(
-                f"follow-ups not stopped, of {RACES}, {hogs} busy loops: {lost[0]} new, {lost[1]} warm"
-            )
+            print(f"follow-ups not stopped, of {RACES}, {hogs} busy loops: {lost[0]} new, {lost[1]} warm")
         with _streaming(daemon, upstream):
             children = psutil.Process(daemon.process.pid).children()
             daemon.process.kill()

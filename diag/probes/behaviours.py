@@ -2,9 +2,13 @@
 
 import asyncio
 import os
+import socket
+import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
+from subprocess import DEVNULL
 from unittest.mock import patch
 
 from claude_agent_sdk import ClaudeAgentOptions, query
@@ -14,6 +18,7 @@ from diag.daemon import TOKEN, Daemon, store_made_up_login
 from diag.sealed import sealed_environment
 from diag.upstream import Reply, Upstream, plan_headers, text, thinking, tool_use
 from diag.upstream.replies import without_breakpoints
+from shared.bundled import bundled_claude
 from shared.version import VERSION
 from shared.wire import Json
 
@@ -140,6 +145,28 @@ def the_account_record_can_be_learned_offline_and_put_back(_: Daemon, upstream: 
             rebuilt.say("Two.")
     assert len(upstream.calls) == 3
     assert upstream.calls[1].body["messages"] == upstream.calls[2].body["messages"]
+
+
+@probe
+def sigterm_waits_for_a_login_renewal(_: Daemon, upstream: Upstream) -> None:
+    """The renewal goes to a proxy of ours, which never answers."""
+    with tempfile.TemporaryDirectory() as home, socket.create_server(("127.0.0.1", 0)) as proxy:
+        store_made_up_login(Path(home), expiresAt=1e12, refreshToken="made-up")
+        variables = {
+            "HTTPS_PROXY": f"http://127.0.0.1:{proxy.getsockname()[1]}",
+            "ANTHROPIC_BASE_URL": upstream.url,
+        }
+        command = [str(bundled_claude()), "--print", "Go."]
+        environment = sealed_environment(Path(home), **variables)
+        proxy.settimeout(30)
+        with subprocess.Popen(command, env=environment, cwd=home, stdin=DEVNULL, stdout=DEVNULL) as claude:
+            try:
+                with proxy.accept()[0]:
+                    claude.terminate()
+                    time.sleep(1)
+                    assert claude.poll() is None, "it exited mid-renewal"
+            finally:
+                claude.kill()
 
 
 @probe
