@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv; only Python 3.11+ and make are assumed.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 
 .PHONY: run demo test lint probe soak bench lock
 

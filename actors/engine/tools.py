@@ -53,7 +53,7 @@ class ToolDesk:
         return faithful
 
     def _release(self) -> None:
-        """Results enter in the order they finish. An error skips the hook and would overtake, so it queues."""
+        """Results enter in the order they finish. An error skips the hook, so it must queue."""
         mixed = any("is_error" in result for result in self._given)
         for result in self._given[: len(self._taken) + 1] if mixed else self._given:
             if not (waiting := self._results[result["tool_use_id"]]).done():

@@ -11,5 +11,7 @@ config:
   maxContextTokens: 65536
   # Claude Code sets this much of the window aside; its default is too large for a small window.
   maxOutputTokens: 8192
+  # Its grammar builder fails on these.
+  openaiStripSchemaKeywords: [pattern, maxLength]
   disableTelemetry: true
   disableErrorReporting: true
