@@ -17,8 +17,8 @@ from actors.turn import Outcome, Turn
 from gateway import prepare
 from gateway.catalog import Catalog
 from gateway.identity import SESSION_HEADER
-from gateway.refusals import invalid
 from gateway.stream import error_response, json_response, stream, stream_response, whole
+from shared.body import read_body
 from shared.errors import ApiError
 
 T = TypeVar("T")
@@ -74,21 +74,12 @@ class Messages:
         )
 
     async def _read(self, http: web.Request) -> bytes:
-        pieces: list[bytes] = []
-        size = 0
+        too_large = f"The request is over DOPPELCLAUDE_MAX_BODY_BYTES ({self.max_body_bytes:,} bytes)."
         try:
             async with asyncio.timeout(self.stage.limits.request_timeout):
-                while max(size, http.content_length or 0) <= self.max_body_bytes:
-                    if not (piece := await http.content.readany()):
-                        return b"".join(pieces)
-                    pieces.append(piece)
-                    size += len(piece)
+                return await read_body(http, self.max_body_bytes, too_large)
         except TimeoutError:
             raise failures.deadline_passed() from None
-        except web.RequestPayloadError:
-            raise invalid("body", "does not match its Content-Encoding or Transfer-Encoding") from None
-        message = f"The request is over DOPPELCLAUDE_MAX_BODY_BYTES ({self.max_body_bytes:,} bytes)."
-        raise ApiError(413, "body_too_large", message)
 
 
 async def _parse(body: bytes, work: Callable[[], T]) -> T:

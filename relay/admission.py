@@ -9,6 +9,7 @@ from shared.errors import ApiError
 
 BODY_LIMIT_MIB = 32  # the Messages API's own
 BODY_LIMIT = BODY_LIMIT_MIB * 2**20
+TOO_LARGE = f"the request body is over the relay's {BODY_LIMIT_MIB} MiB"
 
 
 def admit(request: web.BaseRequest, capability: str) -> None:
@@ -17,21 +18,3 @@ def admit(request: web.BaseRequest, capability: str) -> None:
         raise ApiError(401, "capability", f"the relay needs this launch's {CAPABILITY_HEADER} header, once")
     if "Origin" in request.headers:
         raise ApiError(403, "origin", "the relay does not serve browsers")
-
-
-async def read_body(request: web.BaseRequest) -> bytes:
-    _check_size(request.content_length or 0)
-    pieces, size = [], 0
-    try:
-        while piece := await request.content.readany():
-            pieces.append(piece)
-            size += len(piece)
-            _check_size(size)
-    except web.RequestPayloadError:
-        raise ApiError(400, "body", "the request body's encoding is broken") from None
-    return b"".join(pieces)
-
-
-def _check_size(size: int) -> None:
-    if size > BODY_LIMIT:
-        raise ApiError(413, "body_size", f"the request body is over the relay's {BODY_LIMIT_MIB} MiB")

@@ -11,12 +11,13 @@ import orjson
 import uvloop
 from aiohttp import web
 
-from relay.admission import admit, read_body
+from relay.admission import BODY_LIMIT, TOO_LARGE, admit
 from relay.chat.proxy import TranslatingProxy
 from relay.fold_proxy import FoldingProxy
 from relay.messages import invalid
 from relay.settings import RelaySettings
 from relay.upstream import open_session
+from shared.body import read_body
 from shared.errors import ApiError
 
 Proxy = Callable[[web.BaseRequest, bytes], Awaitable[web.StreamResponse]]
@@ -67,7 +68,7 @@ def _keep_freed_memory() -> None:
 async def _answer(proxy: Proxy, capability: str, request: web.BaseRequest) -> web.StreamResponse:
     try:
         admit(request, capability)
-        return await proxy(request, await read_body(request))
+        return await proxy(request, await read_body(request, BODY_LIMIT, TOO_LARGE))
     except Exception as error:
         if request.writer.output_size:
             raise  # too late for a status; aiohttp drops the connection
