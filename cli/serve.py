@@ -1,8 +1,11 @@
 """`doppelclaude serve`, also installed as `doppelclaude-serve`."""
 
 import argparse
+import gc
 import os
 import sys
+
+from pydantic import BaseModel
 
 from cli import login
 from gateway.account import NotSignedIn
@@ -29,8 +32,13 @@ def main(arguments: list[str]) -> int:
 
 
 def _serve(settings: Settings) -> int:
+    # Importing the SDK is most of start-up. It makes no garbage, and we use few of MCP's many models.
+    gc.disable()
+    BaseModel.model_config["defer_build"] = True
     from gateway.daemon import run
 
+    gc.freeze()  # or each full collection would scan it all, and stall a turn
+    gc.enable()
     try:
         return run(settings)
     except NotSignedIn:

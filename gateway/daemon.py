@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import os
 import signal
@@ -69,7 +68,6 @@ async def _serve(settings: Settings) -> None:
         )
         try:
             url = await _listen(runner, settings)
-            gc.freeze()  # what has been imported is never garbage, and scanning it would stall a turn
             _announce(url, settings)
             stage.post(stage.logger, Record("startup", about | {"url": url, "pid": os.getpid()}))
             await stage.broken.wait()

@@ -61,7 +61,8 @@ class Query:
         """`client_composed` is the SDK's `verbatim_prompts`: no slash command runs and no @path is read."""
         frame = {"type": "user", "message": {"role": "user", "content": content}, "client_composed": True}
         self._process.may_be_renewing = True
-        self._process.send(msgspec.json.encode(frame) + b"\n")
+        self._process.send(msgspec.json.encode(frame))
+        self._process.send(b"\n")  # apart, as joining them would copy megabytes
 
     def kill(self) -> None:
         self._process.kill()

@@ -20,7 +20,7 @@ from diag.client import fetch, opened
 from diag.daemon import Daemon
 from diag.upstream import Reply, Upstream, text
 
-RACES = 100
+RACES = 200
 _TICK = 0.005
 _ENDLESS = Reply([text(*["tick "] * 10_000)], gap=_TICK)
 
