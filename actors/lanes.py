@@ -20,6 +20,7 @@ class Lane:
     address: ActorAddress
     configuration: Configuration
     state: State = State.NEW
+    imports: bool = False  # for a spare: whether it waits for a transcript, or for a first message
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     request: Request | None = None  # the latest
     held: History = ()
@@ -71,7 +72,7 @@ def choose(lanes: Collection[Lane], request: Request, capacity: int) -> tuple[Mo
     # Unrelated conversations can share a derived key, so one must not take over another's lane.
     if own and request.identity.kind != "derived":
         return Move.REUSE, own[0]
-    if opens_conversation(request) and (spare := _first(fitting, State.SPARE)):
+    if spare := spare_for(lanes, request):
         return Move.ADOPT, spare
     if len(lanes) < capacity:
         return Move.OPEN, None
@@ -82,20 +83,17 @@ def choose(lanes: Collection[Lane], request: Request, capacity: int) -> tuple[Mo
     return Move.REFUSE, None
 
 
-def opens_conversation(request: Request) -> bool:
-    """A spare has read no transcript, so it can take only a first message."""
-    return len(request.history) == 1 and request.import_cause is None
+def spare_for(lanes: Iterable[Lane], request: Request) -> Lane | None:
+    """A prefill has its history in Claude Code's settings, so no process started earlier can take it."""
+    wanted = (request.configuration.key, request.needs_import)
+    fitting = (lane for lane in lanes if (lane.configuration.key, lane.imports) == wanted)
+    return None if request.prefills else _first(fitting, State.SPARE)
 
 
 def deserves_spare(lanes: Collection[Lane], request: Request, capacity: int) -> bool:
-    """An Amp thread's prompt names the thread, so its configuration never comes again."""
-    spares = (lane for lane in lanes if lane.state is State.SPARE)
-    return (
-        opens_conversation(request)
-        and request.identity.kind != "keyed"
-        and len(lanes) < capacity
-        and all(spare.configuration.key != request.configuration.key for spare in spares)
-    )
+    """After a turn that started a Claude Code. An Amp thread's prompt names it, so it begins only once."""
+    may_recur = not request.prefills if request.needs_import else request.identity.kind != "keyed"
+    return may_recur and len(lanes) < capacity and not spare_for(lanes, request)
 
 
 def placement(

@@ -27,9 +27,10 @@ class Serve:
 
 @dataclass(frozen=True)
 class Prepare:
-    """Start a spare Claude Code, for a conversation that has yet to begin."""
+    """Start a spare Claude Code, for a request that has yet to come."""
 
     configuration: Configuration
+    imports: bool
 
 
 @dataclass(frozen=True)

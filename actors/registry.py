@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from actors import failures
-from actors.lanes import Lane, Move, Past, choose, deserves_spare, placement
+from actors.lanes import Lane, Move, Past, choose, deserves_spare, placement, spare_for
 from actors.lifecycle import State, advance
 from actors.messages import (
     Admit,
@@ -72,7 +72,10 @@ class Registry(Supervised):
     def assign(self, turn: Turn, move: Move, lane: Lane) -> None:
         request, thread = turn.request, turn.request.identity.thread
         past = self.pasts.pop(thread, None) if thread else None
-        self.send(lane.address, Serve(turn, placement(self.lanes.values(), move, lane, request, past)))
+        placed = placement(self.lanes.values(), move, lane, request, past)
+        if lane.state is State.IDLE and not placed.is_warm(request):
+            self.trade_for_spare(lane, request)
+        self.send(lane.address, Serve(turn, placed))
         self.send(self.stage.logger, Capture(turn))
         lane.state = advance(lane.state, State.BUSY)
         lane.request, lane.turn, lane.turns, lane.used_at = request, turn, lane.turns + 1, time.monotonic()
@@ -80,6 +83,13 @@ class Registry(Supervised):
             self.pasts[thread] = Past(request.configuration.fields)
             if len(self.pasts) > REMEMBERED_THREADS:
                 del self.pasts[next(iter(self.pasts))]
+
+    def trade_for_spare(self, lane: Lane, request: Request) -> None:
+        """The lane needs a new process anyway, and a spare's has a head start."""
+        if spare := spare_for(self.lanes.values(), request):
+            lane.address, spare.address = spare.address, lane.address
+            self.lanes |= {str(each.address): each for each in (lane, spare)}
+            self.retire(spare, "replaced")
 
     def cancel(self, turn: Turn, error: ApiError) -> None:
         for lane in self.lanes.values():
@@ -95,8 +105,9 @@ class Registry(Supervised):
             lane.state, lane.held = advance(lane.state, State.IDLE), ended.held
             self.lanes[str(lane.address)] = self.lanes.pop(str(lane.address))
         self.send(self.parent, ended)
-        if ended.outcome.error is None:
-            self.stock_spare(ended.turn.request)
+        request, placed = ended.turn.request, ended.outcome.placement
+        if ended.outcome.error is None and placed and not placed.is_warm(request):
+            self.stock_spare(request)
 
     def stock_spare(self, request: Request) -> None:
         """Only now that the turn is over, so that starting the spare cannot slow it."""
@@ -106,8 +117,8 @@ class Registry(Supervised):
             if len(spares) >= limits.spares:
                 self.retire(spares[0], "evicted")
             spare = self.open(request.configuration)
-            spare.state = advance(spare.state, State.SPARE)
-            self.send(spare.address, Prepare(request.configuration))
+            spare.state, spare.imports = advance(spare.state, State.SPARE), request.needs_import
+            self.send(spare.address, Prepare(request.configuration, spare.imports))
 
     def retire(self, lane: Lane, reason: str) -> None:
         lane.state = advance(lane.state, State.CLOSING)

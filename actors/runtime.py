@@ -44,15 +44,15 @@ class Runtime(Supervised):
                     self.close("extra_usage", money.extra_usage(money.blocked_until(limits), blocked=False))
             case _ if self.state is State.CLOSING:
                 pass
-            case Prepare(configuration):
-                self.engine.start(configuration)
+            case Prepare(configuration, imports):
+                self.engine.start(configuration, imports=imports)
                 self.rest(State.SPARE, min(SPARE_TTL, self.stage.limits.idle_ttl))
-            case Serve(_, placement):
+            case Serve(turn, placement):
                 self.state = advance(self.state, State.BUSY)
                 self.serving, self.trace, self.retried = message, Trace(), 0
-                self.attempt(message, "turn", continued=placement.lane == "continued")
+                self.attempt(message, "turn", warm=placement.is_warm(turn.request))
             case Retry() if self.serving:
-                self.attempt(self.serving, "retry", continued=False)
+                self.attempt(self.serving, "retry", warm=False)
             case Attempted() if self.serving:
                 self.conclude(self.serving, message)
             case Cancel(_, error):
@@ -77,8 +77,8 @@ class Runtime(Supervised):
         self.state = advance(self.state, state)
         self.wait_for(self.after(ttl, Close("expired")))
 
-    def attempt(self, serving: Serve, trigger: str, *, continued: bool) -> None:
-        work = self.engine.attempt(serving.turn, self.trace, trigger, continued=continued)
+    def attempt(self, serving: Serve, trigger: str, *, warm: bool) -> None:
+        work = self.engine.attempt(serving.turn, self.trace, trigger, warm=warm)
         task = self.stage.start(self.report(work))
         task.add_done_callback(lambda _: work.close())  # it never ran, if the task was cancelled at once
         self.wait_for(task)

@@ -74,6 +74,15 @@ class Request:
     stream: bool
     sources: object = field(repr=False)  # keeps the parsed messages cached while a lane holds this request
 
+    @property
+    def needs_import(self) -> bool:
+        """Whether a new Claude Code would have to read a transcript."""
+        return len(self.history) > 1 or self.import_cause is not None
+
+    @property
+    def prefills(self) -> bool:
+        return self.history[-1].role == "assistant"
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -83,6 +92,9 @@ class Placement:
     thread_runtimes: int
     changed_fields: list[str] | None
     divergence: Json | None
+
+    def is_warm(self, request: Request) -> bool:
+        return self.lane == "continued" and request.import_cause is None
 
 
 @dataclass

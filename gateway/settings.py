@@ -64,7 +64,7 @@ class Settings(BaseSettings):
     )
     max_runtimes: int = _setting("DOPPELCLAUDE_MAX_RUNTIMES", 32, "The most lanes at once", ge=1)
     max_spares: int = _setting(
-        "DOPPELCLAUDE_MAX_SPARES", 3, "How many of those may be started ahead of a conversation", ge=0
+        "DOPPELCLAUDE_MAX_SPARES", 4, "How many of those may be started ahead of need", ge=0
     )
     idle_ttl_ms: int = _setting(
         "DOPPELCLAUDE_IDLE_TTL_MS", 3_600_000, "How long an idle lane stays warm", ge=1, le=_LONGEST_MS

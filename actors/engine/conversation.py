@@ -18,19 +18,30 @@ class Conversation:
         self,
         site: Site,
         configuration: Configuration,
-        transcript: Transcript | None,
         tell: Callable[[object], None],
+        *,
+        imports: bool,
+        prefilled: list[Json] | None,
     ) -> None:
-        self.query = Query(site, configuration, transcript, self._on_frame)
+        self.query = Query(site, configuration, self._on_frame, imports=imports, prefilled=prefilled)
         self.query.life.add_done_callback(lambda _: self._on_exit())
-        self.is_blank = transcript is None  # it has been told nothing yet
+        self.is_blank = True  # it has been told nothing yet
         self._site = site
         self._tell = tell
-        self._call_ids = transcript.call_ids if transcript else set()
+        self._call_ids: set[str] = set()
         self._pending: list[str] = []  # under the ids that upstream gave, whatever the client calls them
         self._turn_over = asyncio.Event()
         self._reported = False
         self._exchange: Exchange | None = None
+
+    async def begin(self, turn: Turn, trace: Trace, transcript: Transcript | None) -> Attempted | None:
+        """The first turn. None if Claude Code was gone before upstream saw anything."""
+        self.is_blank = False
+        if transcript is None:
+            return await self._ask(turn.request.history[-1].content, turn, trace)
+        self._call_ids = transcript.call_ids
+        self.query.resume(transcript)
+        return await self._ask([], turn, trace)  # empty input starts a turn, and adds nothing to it†
 
     async def advance(self, turn: Turn, trace: Trace) -> Attempted | None:
         """Send the request's last message. None if that proved impossible before upstream saw anything."""
@@ -41,15 +52,11 @@ class Conversation:
             await self._turn_over.wait()  # `max_turns` ends it once the results are in
             if not self.query.desk.settle():
                 return None
-        route = (
-            "tool_result_continuation" if pending else "spare_adopted" if self.is_blank else "query_reused"
-        )
-        trace.note(route, queryId=self.query.id)
+        trace.note("tool_result_continuation" if pending else "query_reused", queryId=self.query.id)
         # Whatever is sent now, even nothing, joins the results in one user message.†
-        return await self.ask(content[len(pending) :], turn, trace)
+        return await self._ask(content[len(pending) :], turn, trace)
 
-    async def ask(self, content: list[Json], turn: Turn, trace: Trace) -> Attempted | None:
-        self.is_blank = False
+    async def _ask(self, content: list[Json], turn: Turn, trace: Trace) -> Attempted | None:
         if not await self.query.connected():
             return None
         exchange = self._exchange = Exchange(turn, trace, self._site, self._reported, self.query.kill)
@@ -65,9 +72,9 @@ class Conversation:
         expected = len(self._call_ids) + len(self._pending)
         self._call_ids.update(self._pending)
         # Claude Code loses a call whose id it has seen before; an import renames it.
-        faithful = self.query.alive and len(self._call_ids) == expected
+        faithful = self.query.alive and len(self._call_ids) == expected and not turn.request.prefills
         held = (*turn.request.history, exchange.reply.as_history()) if faithful else None
-        return Attempted(None, finish.closing, held if turn.request.history[-1].role == "user" else None)
+        return Attempted(None, finish.closing, held)
 
     def _on_frame(self, frame: Json) -> None:
         if frame["type"] == "result":

@@ -20,26 +20,33 @@ class Engine:
         self._current: Conversation | None = None
         self._lives: set[asyncio.Task[None]] = set()  # a replaced process may still be dying
 
-    def start(self, configuration: Configuration, transcript: Transcript | None = None) -> Conversation:
+    def start(
+        self, configuration: Configuration, *, imports: bool, prefilled: list[Json] | None = None
+    ) -> Conversation:
         self.kill()
-        self._current = Conversation(self._site, configuration, transcript, self._tell)
+        self._current = Conversation(
+            self._site, configuration, self._tell, imports=imports, prefilled=prefilled
+        )
         self._lives.add(life := self._current.query.life)
         life.add_done_callback(self._ended)
         return self._current
 
-    async def attempt(self, turn: Turn, trace: Trace, trigger: str, *, continued: bool) -> Attempted:
+    async def attempt(self, turn: Turn, trace: Trace, trigger: str, *, warm: bool) -> Attempted:
         current, cause = self._current, turn.request.import_cause
         if cause and trigger == "turn":
             trigger = "rich_content_replay"
-        elif current and (continued or current.is_blank):
-            if attempted := await current.advance(turn, trace):
+        if current and (warm or current.is_blank):
+            trying = (
+                current.advance(turn, trace) if warm else self._begin(turn, trace, trigger, cause, current)
+            )
+            if attempted := await trying:
                 return attempted
             if current.query.alive:
                 trigger, cause = "continuation_replay", "altered_result"
             else:
                 trigger, cause = "dead_query_retry", "process_died"
                 trace.note("compensation", kind="dead_query_retry")
-        return await self._restart(turn, trace, trigger, cause)
+        return await self._begin(turn, trace, trigger, cause) or Attempted(verdict.process_died())
 
     def kill(self) -> None:
         if self._current:
@@ -48,20 +55,25 @@ class Engine:
     async def gone(self) -> None:
         await asyncio.gather(*self._lives, return_exceptions=True)
 
-    async def _restart(self, turn: Turn, trace: Trace, trigger: str, cause: str | None) -> Attempted:
-        request, transcript = turn.request, None
-        if len(request.history) > 1 or request.import_cause:
-            transcript = Transcript(request.history, request.configuration.model, self._site.account_context)
-        fresh = self.start(request.configuration, transcript)
-        rebuild = self._rebuild_counts(request, transcript) if transcript else None
+    async def _begin(
+        self, turn: Turn, trace: Trace, trigger: str, cause: str | None, spare: Conversation | None = None
+    ) -> Attempted | None:
+        request, configuration, transcript = turn.request, turn.request.configuration, None
+        if request.needs_import:
+            transcript = Transcript(request.history, configuration.model, self._site.account_context)
+        prefilled = transcript.messages if transcript and request.prefills else None
+        fresh = spare or self.start(configuration, imports=request.needs_import, prefilled=prefilled)
         trace.note(
-            "query_created", queryId=fresh.query.id, trigger=trigger, forcedCause=cause, rebuild=rebuild
+            "query_created",
+            queryId=fresh.query.id,
+            spare=bool(spare),
+            trigger=trigger,
+            forcedCause=cause,
+            rebuild=self._rebuild_counts(request, transcript) if transcript else None,
         )
-        # After an import, empty input starts a turn and adds nothing to it.†
-        if attempted := await fresh.ask([] if transcript else request.history[-1].content, turn, trace):
-            return attempted
-        trace.note("compensation", kind="unexpected_exit", error=fresh.query.failure)
-        return Attempted(verdict.process_died())
+        if not (attempted := await fresh.begin(turn, trace, transcript)):
+            trace.note("compensation", kind="unexpected_exit", error=fresh.query.failure)
+        return attempted
 
     def _ended(self, life: asyncio.Task[None]) -> None:
         self._lives.discard(life)

@@ -28,7 +28,7 @@ class Findings:
 async def probe(site: Site) -> Findings:
     """Raises ConnectionError if Claude Code does not start."""
     frames: asyncio.Queue[Json | None] = asyncio.Queue()
-    query = Query(site, _BLANK, None, frames.put_nowait, _mirrored_offline)
+    query = Query(site, _BLANK, frames.put_nowait, adjust=_mirrored_offline)
     query.life.add_done_callback(lambda _: frames.put_nowait(None))
     try:
         if not await query.connected():

@@ -33,7 +33,7 @@ class Process(Transport, asyncio.SubprocessProtocol):
         self.pid: int | None = None
         self.killed = False
         self.may_be_renewing = True
-        self.exited = asyncio.Event()
+        self.exited: asyncio.Future[None] = asyncio.Future()
         self._options = options
         self._reaper = reaper
         self._on_frame = on_frame
@@ -42,6 +42,8 @@ class Process(Transport, asyncio.SubprocessProtocol):
         self._control: asyncio.Queue[Json | None] = asyncio.Queue()
 
     async def connect(self) -> None:
+        if self._pipes:
+            return  # it was started ahead of the SDK's handshake
         if self.killed:
             raise CLIConnectionError("killed before it started")
         identity = {  # what the SDK's transport sets†
@@ -93,7 +95,7 @@ class Process(Transport, asyncio.SubprocessProtocol):
     async def close(self) -> None:
         self.kill()
         if self._pipes:
-            await self.exited.wait()
+            await asyncio.shield(self.exited)
 
     async def end_input(self) -> None:
         await self.close()
@@ -130,7 +132,7 @@ class Process(Transport, asyncio.SubprocessProtocol):
         if self._pipes:
             self._pipes.close()
         self._control.put_nowait(None)
-        self.exited.set()
+        self.exited.set_result(None)
 
     def _route(self, frame: Json) -> None:
         if frame["type"].startswith("control_"):

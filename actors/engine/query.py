@@ -15,7 +15,7 @@ from actors.engine import options
 from actors.engine.process import Process
 from actors.engine.site import Site
 from actors.engine.tools import ToolDesk
-from actors.engine.transcript import Transcript
+from actors.engine.transcript import Transcript, record_id
 from actors.turn import Configuration
 from shared.private import private_directory, private_opener
 from shared.wire import Json
@@ -26,32 +26,42 @@ class Query:
         self,
         site: Site,
         configuration: Configuration,
-        transcript: Transcript | None,
         on_frame: Callable[[Json], None],
+        *,
+        imports: bool = False,
+        prefilled: list[Json] | None = None,
         adjust: Callable[[ClaudeAgentOptions], ClaudeAgentOptions] = lambda chosen: chosen,
     ) -> None:
-        self.session = transcript.session if transcript else str(uuid.uuid4())
+        self.session = str(uuid.uuid4())
         self.id = self.session[:8]
         self.desk = ToolDesk(configuration.tools.definitions)
         self.server_info: Json = {}
         self.failure: str | None = None  # the type of the exception that ended it
         self._site = site
+        self._configuration = configuration
+        self._transcripts: asyncio.Queue[Transcript | None] = asyncio.Queue()
         self._scratch = site.scratch / self.session
         self._transcript_file = site.transcripts / f"{self.session}.jsonl"
         self._settled = asyncio.Event()  # connected, or past hope
         chosen = self.desk.install(options.options(site, configuration, self._scratch))
-        if transcript:
+        if imports:
             # Without the anchor, Claude Code would write a reply of its own after the last message.
-            chosen = replace(chosen, resume=self.session, resume_session_at=transcript.anchor)
+            chosen = replace(
+                chosen, resume=self.session, resume_session_at=record_id(self.session, from_end=0)
+            )
         else:
             chosen = replace(chosen, session_id=self.session)
         chosen = adjust(chosen)
         self._process = Process(chosen, site.reaper, on_frame)
-        self.life = asyncio.create_task(self._live(chosen, configuration, transcript))
+        self.life = asyncio.create_task(self._live(chosen, prefilled))
 
     @property
     def alive(self) -> bool:
         return not self._process.killed
+
+    def resume(self, transcript: Transcript) -> None:
+        """One that imports does not connect until it has this."""
+        self._transcripts.put_nowait(transcript)
 
     async def connected(self) -> bool:
         await self._settled.wait()
@@ -67,17 +77,17 @@ class Query:
     def kill(self) -> None:
         self._process.kill()
 
-    async def _live(
-        self, chosen: ClaudeAgentOptions, configuration: Configuration, transcript: Transcript | None
-    ) -> None:
+    async def _live(self, chosen: ClaudeAgentOptions, prefilled: list[Json] | None) -> None:
         try:
-            await asyncio.to_thread(self._write_files, configuration, transcript)
-            del transcript
+            await asyncio.to_thread(self._write_configuration, prefilled)
+            await self._process.connect()
+            if chosen.resume:  # it boots meanwhile, and reads the transcript only at the handshake†
+                await self._write_transcript()
             async with ClaudeSDKClient(chosen, transport=self._process) as client:
                 self.server_info = await client.get_server_info() or {}
-                self._transcript_file.unlink(missing_ok=True)  # it has been read†
+                self._transcript_file.unlink(missing_ok=True)
                 self._settled.set()
-                await self._process.exited.wait()
+                await self._process.exited
         except Exception as error:
             self.failure = type(error).__name__
         finally:
@@ -86,16 +96,18 @@ class Query:
             await self._process.close()
             self._remove_files()
 
-    def _write_files(self, configuration: Configuration, transcript: Transcript | None) -> None:
+    def _write_configuration(self, prefilled: list[Json] | None) -> None:
         private_directory(self._site.scratch)
         private_directory(self._scratch)
-        prefilled = None
-        if transcript:
-            private_directory(self._site.transcripts)
-            _write(self._transcript_file, transcript.lines())
-            prefilled = transcript.messages if transcript.messages[-1]["role"] == "assistant" else None
-        _write(self._scratch / "prompt", [configuration.prompt.encode()])
-        _write(self._scratch / "settings.json", [options.settings(configuration, prefilled)])
+        _write(self._scratch / "prompt", [self._configuration.prompt.encode()])
+        _write(self._scratch / "settings.json", [options.settings(self._configuration, prefilled)])
+
+    async def _write_transcript(self) -> None:
+        self._process.exited.add_done_callback(lambda _: self._transcripts.put_nowait(None))
+        if not (transcript := await self._transcripts.get()):
+            raise ProcessLookupError
+        private_directory(self._site.transcripts)
+        await asyncio.to_thread(_write, self._transcript_file, transcript.lines(self.session))
 
     def _remove_files(self) -> None:
         """A killed Claude Code tidies nothing."""

@@ -1,7 +1,6 @@
 """A client's history as the transcript that Claude Code resumes from.†"""
 
 import re
-import uuid
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -16,7 +15,6 @@ _ILLEGAL_IN_ID = re.compile(r"[^A-Za-z0-9_-]")
 
 class Transcript:
     def __init__(self, history: History, model: str, account_context: Json | None) -> None:
-        self.session = str(uuid.uuid4())
         self.call_ids: set[str] = set()
         self.renamed = 0
         self._clashes: Counter[str] = Counter()
@@ -25,16 +23,14 @@ class Transcript:
         if account_context:
             # Where a warm lane has it. Left out, it would join the last message and spoil the cached prefix.
             self._records.insert(1, {"type": "attachment", "attachment": account_context})
-        self.anchor = self._uuid(len(self._records) - 1)
 
-    def lines(self) -> Iterator[bytes]:
-        shared = {"sessionId": self.session, "timestamp": datetime.now(UTC).isoformat()}
-        for index, record in enumerate(self._records):
-            chain = {"uuid": self._uuid(index), "parentUuid": self._uuid(index - 1) if index else None}
-            yield msgspec.json.encode(record | chain | shared) + b"\n"
-
-    def _uuid(self, index: int) -> str:
-        return f"{self.session[:24]}{index:012x}"
+    def lines(self, session: str) -> Iterator[bytes]:
+        shared = {"sessionId": session, "timestamp": datetime.now(UTC).isoformat()}
+        parent = None
+        for index, record in enumerate(self._records, 1):
+            own = record_id(session, from_end=len(self._records) - index)
+            yield msgspec.json.encode(record | shared | {"uuid": own, "parentUuid": parent}) + b"\n"
+            parent = own
 
     def _with_legal_ids(self, history: History) -> Iterator[Json]:
         """Claude Code loses a call whose id it has seen before, and the API refuses odd characters."""
@@ -56,6 +52,11 @@ class Transcript:
         self.call_ids.add(unique)
         self.renamed += unique != call
         return unique
+
+
+def record_id(session: str, *, from_end: int) -> str:
+    """Counted from the end, so that the last record's id is known before the history is."""
+    return f"{session[:24]}{from_end:012x}"
 
 
 def _record(index: int, message: Json, model: str) -> Json:

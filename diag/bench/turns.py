@@ -45,9 +45,10 @@ def _fresh(start: Start, *, recurring: bool = True) -> Iterator[Timed]:
         yield partial(_first_token, start() if recurring else start(system=uuid.uuid4().hex * 600))
 
 
-def _rebuild(start: Start, messages: int) -> Iterator[Timed]:
+def _rebuild(start: Start, messages: int, *, recurring: bool = True) -> Iterator[Timed]:
     step(chat := start(history(messages)))
     while True:
+        chat.fields["max_tokens"] += not recurring
         del chat.messages[messages:]
         chat.messages[messages // 2] = {"role": "user", "content": [text(uuid.uuid4().hex)]}
         yield partial(_first_token, chat)
@@ -85,6 +86,7 @@ SCENARIOS: dict[str, Scenario] = {
     "one-shot": lambda start: _fresh(partial(start, system="Write a title.", tools=[])),
     "new conversation, new settings": partial(_fresh, recurring=False),
     "rebuild, 200 messages": partial(_rebuild, messages=200),
+    "rebuild, 200, new settings": partial(_rebuild, messages=200, recurring=False),
     "rebuild, 2,000 messages": partial(_rebuild, messages=2000),
     "warm, 200 messages": lambda start: _warm(partial(start, history(200))),
     "warm, 2,000 messages": lambda start: _warm(partial(start, history(2000))),

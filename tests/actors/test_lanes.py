@@ -145,9 +145,27 @@ def test_spares_are_few_serve_once_and_send_nothing(start_daemon, upstream):
     adopted = [
         record_of(daemon, chat_with(daemon, system="c", tools=[]).say(word)) for word in ("One", "Two")
     ]
-    assert [record["executions"][0]["event"] for record in adopted] == ["spare_adopted"] * 2
+    assert [record["executions"][0]["spare"] for record in adopted] == [True, True]
     assert sent_messages(upstream) == [{"role": "user", "content": [text("Two")]}]
     assert len(upstream.calls) == 5
+
+
+def test_a_second_rebuild_gets_a_head_start_and_keeps_its_lane(start_daemon, upstream):
+    daemon = start_daemon()
+    upstream.script([text("One.")], [text("Two.")], [tool_use("read")])
+    chat = chat_with(daemon)
+    records = [record_of(daemon, chat.say("Hello."))]
+    for edit in ("First edit.", "Second edit."):
+        chat.messages[0]["content"] = [text(edit)]
+        records.append(record_of(daemon, answer := chat.say("And now?")))
+        assert sent_messages(upstream) == chat.messages[:-1]
+    records.append(record_of(daemon, chat.say(result(answer.calls[0], ""))))
+    assert sent_messages(upstream) == chat.messages[:-1]
+    assert [record["executions"][0]["spare"] for record in records] == [False, False, True, True]
+    assert [record["lane"] for record in records] == ["opened", "reused", "reused", "continued"]
+    assert len({record["runtimeId"] for record in records}) == 1
+    assert placed(daemon, chat.say("Thanks."))[1] == "compatible"
+    eventually(lambda: len(daemon.claude_pids()) == 3)  # the lane, and a spare of each kind
 
 
 def test_a_process_that_died_while_idle_is_replaced_unnoticed(start_daemon, upstream):
