@@ -25,10 +25,16 @@ Timed = Callable[[], float]  # milliseconds
 Scenario = Callable[[Start], Iterator[Timed]]  # prepares between the timed calls that it yields
 
 
-def _warm(start: Start, words: int = 3, *, to_end: bool = False) -> Iterator[Timed]:
+def _warm(start: Start) -> Iterator[Timed]:
     step(chat := start())
     while True:
-        yield lambda: getattr(step(chat, words=words), "end_ms" if to_end else "first_ms")
+        yield partial(_first_token, chat)
+
+
+def _whole_reply(start: Start, words: int) -> Iterator[Timed]:
+    while True:
+        step(chat := start())  # a new one each time, or the replies would fill the context window
+        yield partial(_last_token, chat, words)
 
 
 def _tool_result(start: Start, calls: int = 1, pdf_size: int = 0) -> Iterator[Timed]:
@@ -79,6 +85,10 @@ def _first_token(chat: Chat, *attached: dict[str, object]) -> float:
     return step(chat, *attached).first_ms
 
 
+def _last_token(chat: Chat, words: int) -> float:
+    return step(chat, words=words).end_ms
+
+
 SCENARIOS: dict[str, Scenario] = {
     "warm turn": _warm,
     "tool result": _tool_result,
@@ -93,11 +103,11 @@ SCENARIOS: dict[str, Scenario] = {
     "warm, 5 MB of screenshots": partial(_with_screenshots, count=10, side=350),
     "warm, a refitted 9 MB image": partial(_with_screenshots, count=1, side=1500),
     "warm, 43 tools of 4 kB": lambda start: _warm(partial(start, tools=tools(43, 4000))),
-    "warm, not streamed (end)": lambda start: _warm(partial(start, stream=False), to_end=True),
+    "warm, not streamed (end)": lambda start: _whole_reply(partial(start, stream=False), words=3),
     "20 tool results": partial(_tool_result, calls=20),
     "tool result, 2 MB PDF": partial(_tool_result, pdf_size=2_000_000),
-    "2,000 deltas (end)": partial(_warm, words=2000, to_end=True),
-    "20,000 deltas (end)": partial(_warm, words=20_000, to_end=True),
+    "2,000 deltas (end)": partial(_whole_reply, words=2000),
+    "20,000 deltas (end)": partial(_whole_reply, words=20_000),
     "8 agents, 6 turns (wall)": partial(_concurrent, agents=8),
     "32 agents, 6 turns (wall)": partial(_concurrent, agents=32),
 }
