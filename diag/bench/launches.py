@@ -39,7 +39,7 @@ def run(home: Path, upstream: Upstream, runs: int, peer: list[str]) -> None:
         _row(
             f"launch, {skills} skills{', relay' if variables else ''}", *map(median, zip(*times, strict=True))
         )
-    measured = [_relayed(each, project, environment, upstream) for each in launchers]
+    measured = [_relayed(each, project, environment) for each in launchers]
     for name in measured[0]:
         _row(name, *(figures[name] for figures in measured))
 
@@ -51,6 +51,7 @@ def _project(home: Path, skills: int) -> Path:
             (root / folder / name).mkdir(parents=True)
             (root / folder / name / "SKILL.md").write_text(f"---\nname: {name}\n---\n{prose(2000)}")
         (root / "AGENTS.md").write_text(prose(4000))
+    (project / ".gitignore").write_text("CLAUDE.md\n.claude/\n")
     subprocess.run(["git", "init", "-q"], cwd=project, env=sealed_environment(home), check=True)
     return project
 
@@ -61,10 +62,8 @@ def _launch(launcher: list[str], project: Path, environment: dict[str, str]) -> 
     return (time.perf_counter() - began) * 1000
 
 
-def _relayed(
-    launcher: list[str], project: Path, environment: dict[str, str], upstream: Upstream
-) -> dict[str, float]:
-    """Time added to a whole reply, over sending the translated request straight to the upstream."""
+def _relayed(launcher: list[str], project: Path, environment: dict[str, str]) -> dict[str, float]:
+    """Whole replies, the upstream's own time included."""
     figures = {}
     with _relay(launcher, project, environment) as (url, headers, pid):
         for name, (messages, words, repeats) in _REQUESTS.items():
@@ -72,13 +71,11 @@ def _relayed(
                 url, "made-up", history(messages, 8600), **({} if messages else {"system": "s", "tools": []})
             )
             chat.add(f"[[say {words}]]")
-            added = []
-            for _ in range(repeats):
-                answer = fetch(f"{url}/v1/messages", chat.headers | headers, chat.body())
-                assert len(answer.text.split()) == words
-                direct = fetch(f"{upstream.url}/v1/chat/completions", {}, upstream.calls[-1].raw)
-                added.append(answer.end_ms - direct.end_ms)
-            figures[f"relay adds, {name}"] = median(added)
+            answers = [
+                fetch(f"{url}/v1/messages", chat.headers | headers, chat.body()) for _ in range(repeats)
+            ]
+            assert all(len(answer.text.split()) == words for answer in answers)
+            figures[f"translated, {name}"] = median(answer.end_ms for answer in answers)
         return figures | {"relay RSS afterwards (MB)": psutil.Process(pid).memory_info().rss / 2**20}
 
 
