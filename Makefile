@@ -1,7 +1,8 @@
 # Each target sets up what it needs in .venv; only Python 3.11+ and make are assumed.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
+# Without --use-pep517, an old pip installs Thespian the legacy way, with metadata that tools cannot read.
+INSTALL := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check --use-pep517
 
 .PHONY: run demo test lint probe soak bench lock
 
