@@ -36,3 +36,9 @@ class Channel(Generic[Ending]):
         self._changed.clear()
         frames, self._unread = self._unread, bytearray()
         return frames
+
+    async def ended(self) -> Ending:
+        """For a reader that wants no frames."""
+        while self.ending is None:
+            await self.take()
+        return self.ending

@@ -1,8 +1,6 @@
 """The runtime actor: one lane. It owns an engine, and serves one turn at a time."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any
 
 from actors import failures, money
 from actors.engine.engine import Engine
@@ -22,7 +20,7 @@ from actors.messages import (
     Start,
 )
 from actors.stage import ActorAddress, ActorExitRequest, Supervised
-from actors.turn import Outcome, Trace
+from actors.turn import Outcome, Trace, Turn
 from shared.errors import ApiError
 
 SPARE_TTL = 600
@@ -78,14 +76,11 @@ class Runtime(Supervised):
         self.wait_for(self.after(ttl, Close("expired")))
 
     def attempt(self, serving: Serve, trigger: str, *, warm: bool) -> None:
-        work = self.engine.attempt(serving.turn, self.trace, trigger, warm=warm)
-        task = self.stage.start(self.report(work))
-        task.add_done_callback(lambda _: work.close())  # it never ran, if the task was cancelled at once
-        self.wait_for(task)
+        self.wait_for(self.stage.start(self.report_attempt(serving.turn, trigger, warm=warm)))
 
-    async def report(self, work: Coroutine[Any, Any, Attempted]) -> None:
+    async def report_attempt(self, turn: Turn, trigger: str, *, warm: bool) -> None:
         try:
-            attempted = await work
+            attempted = await self.engine.attempt(turn, self.trace, trigger, warm=warm)
         except Exception as error:
             self.trace.note("compensation", kind="unclassified_result", error=type(error).__name__)
             attempted = Attempted(failures.crashed())

@@ -15,7 +15,7 @@ from gateway.settings import Settings, StartupError, variable
 from gateway.startup import DEADLINE_SECONDS
 from shared.providers import ProviderError
 from shared.providers.provider import check_definition, load_definition
-from shared.providers.variables import COUNTS, MODELS, config_variables, extra_variables
+from shared.providers.variables import COUNTS, config_variables, extra_variables, named_models
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _of_provider(reference: str) -> Offer:
         raise StartupError(f"{variable('provider')}: {error}") from None
     config = definition.merged.get("config") or {}
     variables = config_variables(config) | extra_variables(config)
-    models = {key: variables[name] for key, name in MODELS.items() if name in variables}
+    models = named_models(variables)
     context, output = (variables.get(COUNTS[key], "") for key in ("maxContextTokens", "maxOutputTokens"))
     return Offer(
         Catalog.provided(models) if models else _of_claude_code(),

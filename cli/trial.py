@@ -26,11 +26,10 @@ async def try_upstream(footing: Footing) -> str:
     stage = Stage(Gateway, Logger, _ONE_ATTEMPT, footing.site, Sinks([], None, None))
     try:
         stage.post(stage.gateway, Admit(turn))
-        while turn.channel.ending is None:
-            await turn.channel.take()
+        outcome = await turn.channel.ended()
     finally:
         stage.post(stage.gateway, Close("shutdown"))
         await stage.settled()
-    if error := turn.channel.ending.error:
-        raise error
+    if outcome.error:
+        raise outcome.error
     return model

@@ -33,10 +33,8 @@ def stream_response() -> web.StreamResponse:
 
 
 async def whole(channel: Channel[Outcome]) -> web.Response:
-    while channel.ending is None:
-        await channel.take()
-    error, message = channel.ending.error, channel.ending.trace.message
-    return error_response(error) if error else json_response(message)
+    outcome = await channel.ended()
+    return error_response(outcome.error) if outcome.error else json_response(outcome.trace.message)
 
 
 async def stream(

@@ -18,6 +18,7 @@ from diag.bench.resources import settle
 from diag.bench.workload import agent, history, pdf, step
 from diag.client import fetch, opened
 from diag.daemon import Daemon
+from diag.processes import has_ended
 from diag.upstream import Reply, Upstream, text
 
 RACES = 200
@@ -41,7 +42,7 @@ def run(home: Path, upstream: Upstream, runs: int) -> None:
         with _streaming(daemon, upstream):
             children = psutil.Process(daemon.process.pid).children()
             daemon.process.kill()
-            gone = _milliseconds_until(lambda: not any(map(_runs, children)))
+            gone = _milliseconds_until(lambda: all(has_ended(child.pid) for child in children))
         print(f"SIGKILL to the last child's exit            {gone:6.0f} ms")
 
 
@@ -103,13 +104,6 @@ def _cpu_load(hogs: int) -> Iterator[None]:
             hog = stack.enter_context(subprocess.Popen([sys.executable, "-I", "-c", loop]))
             stack.callback(hog.kill)
         yield
-
-
-def _runs(process: psutil.Process) -> bool:
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def _milliseconds_until(condition: Callable[[], bool]) -> float:

@@ -35,8 +35,7 @@ class Provider(NamedTuple):
 
     @property
     def models(self) -> dict[str, str]:
-        """The models that the file names, by key: `model`, `smallFastModel`, `opusAlias` and so on."""
-        return {key: self.variables[name] for key, name in mapping.MODELS.items() if name in self.variables}
+        return mapping.named_models(self.variables)
 
     def apply(self, environ: Mapping[str, str]) -> dict[str, str]:
         return {name: value for name, value in environ.items() if name not in self.unset} | self.variables

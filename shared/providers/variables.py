@@ -1,5 +1,7 @@
 """Turn a checked `config` into Claude Code's environment variables."""
 
+from collections.abc import Mapping
+
 from shared.wire import Json
 
 MODELS = {
@@ -58,6 +60,11 @@ def config_variables(config: Json) -> dict[str, str]:
 def extra_variables(config: Json) -> dict[str, str]:
     extra = (config.get("extraEnv") or {}).items()
     return {name: scalar_text(value) for name, value in extra if value is not None}
+
+
+def named_models(variables: Mapping[str, str]) -> dict[str, str]:
+    """By key: `model`, `smallFastModel`, `opusAlias` and so on."""
+    return {key: variables[name] for key, name in MODELS.items() if name in variables}
 
 
 def scalar_text(value: object) -> str:

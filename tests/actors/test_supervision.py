@@ -44,12 +44,6 @@ def admit(stage):
     return turn
 
 
-async def outcome(turn):
-    while turn.channel.ending is None:
-        await turn.channel.take()
-    return turn.channel.ending
-
-
 def spy_on(monkeypatch, kind):
     """The addresses of the actors of that kind, as they start."""
     addresses, receive = [], kind.receive
@@ -68,8 +62,8 @@ async def test_a_crashed_runtime_fails_only_its_own_turn(stage, upstream, monkey
     upstream.respond = lambda _: Reply([text("a")], gap=0.05)
     doomed, bystander = admit(stage), admit(stage)
     stage.post(runtimes[0], Attempted(error="not an error"))
-    assert (await outcome(doomed)).error.category == "crashed"
-    assert (await outcome(bystander)).error is None
+    assert (await doomed.channel.ended()).error.category == "crashed"
+    assert (await bystander.channel.ended()).error is None
 
 
 async def test_a_crashed_registry_fails_the_open_turns_and_is_replaced(stage, upstream):
@@ -77,9 +71,9 @@ async def test_a_crashed_registry_fails_the_open_turns_and_is_replaced(stage, up
     doomed = admit(stage)
     await doomed.channel.take()
     stage.post(stage.gateway, Inspect(asyncio.Future(), found=Poisoned()))
-    assert (await outcome(doomed)).error.category == "crashed"
+    assert (await doomed.channel.ended()).error.category == "crashed"
     await stage.settled()
-    assert (await outcome(admit(stage))).error is None
+    assert (await admit(stage).channel.ended()).error is None
 
 
 class Poisoned(dict):

@@ -11,6 +11,7 @@ import pytest
 
 from diag.client import fetch
 from diag.daemon import TOKEN, Daemon
+from diag.processes import has_ended
 from diag.sealed import sealed_environment
 from tests.support.programs import DOPPELCLAUDE, eventually
 from tests.support.wire import chat_with, last_event, sent_messages, streaming
@@ -22,13 +23,6 @@ def run(home, *arguments, **variables):
     return subprocess.run(
         command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
     )
-
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_help_lists_the_settings_and_touches_nothing(tmp_path):
@@ -147,7 +141,7 @@ def test_a_signal_ends_open_streams_with_an_error_and_leaves_nothing(start_daemo
         os.killpg(daemon.process.pid, number)
         assert last_event(response)["error"]["type"] == "overloaded_error"
     assert daemon.process.wait(20) == 0
-    assert all(map(gone, children))
+    assert all(map(has_ended, children))
     assert not daemon.leftovers()
 
 
@@ -159,7 +153,7 @@ def test_after_sigkill_no_process_is_left_and_the_next_start_sweeps_only_our_fil
     with Daemon(tmp_path, upstream.url) as daemon, streaming(chat_with(daemon), upstream):
         children = daemon.claude_pids()
         daemon.process.kill()
-        eventually(lambda: children and all(map(gone, children)))
+        eventually(lambda: children and all(map(has_ended, children)))
     assert set(daemon.leftovers()) > set(owners)
     with daemon:
         assert set(daemon.leftovers()) == set(owners)

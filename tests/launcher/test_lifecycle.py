@@ -9,13 +9,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import psutil
 import pytest
 
+from diag.processes import has_ended
 from tests.launcher.host import Host, both_deliveries, require_bubblewrap, write
 from tests.support.programs import ROOT, eventually, require, unavailable
 
@@ -28,12 +27,6 @@ def started(host, script, *options, **popen):
     """The launcher, and the process id that its script prints when it is ready."""
     process = host.start(script, *options, **popen)
     return process, int(process.stdout.readline())
-
-
-def has_ended(pid):
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def recovers(host, before):
